@@ -1,0 +1,109 @@
+"""The seam between the controller and any robot.
+
+SI units, origin at the workspace's centre, x to the right and y away from the person.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+Clock = Callable[[], float]
+"""Seconds from any fixed moment: `time.perf_counter`, or a simulated clock."""
+
+
+class State(NamedTuple):
+    """The newest that is known of the handle."""
+
+    x: float
+    y: float
+    vx: float
+    vy: float
+    age: float = 0.0
+    """Seconds since the robot sampled this position. It keeps growing while nothing arrives."""
+    sensed_fx: float = math.nan
+    """The person's force on the handle, from a force sensor. NaN without one."""
+    sensed_fy: float = math.nan
+    sync: int = 0
+    """The level of the sync input. Zero without one."""
+
+
+class Impedance(NamedTuple):
+    """A spring and damper toward a moving target, plus a feed-forward force.
+
+    With a stiffness of 1000 N/m, a handle 2 mm from the target is pulled back with 2 N. With a
+    damping of 40 N·s/m, a handle 0.05 m/s slower than the target is pushed on with 2 N. The
+    magnitude of the sum never exceeds `force_limit`.
+    """
+
+    x: float
+    y: float
+    vx: float
+    vy: float
+    stiffness: float
+    damping: float
+    fx: float
+    fy: float
+    force_limit: float
+
+    def force_on(self, state: State) -> tuple[float, float]:
+        """Render the force for a handle in `state`, shortened to the limit along its direction."""
+        x, y, vx, vy, stiffness, damping, fx, fy, limit = self
+        fx += stiffness * (x - state.x) + damping * (vx - state.vx)
+        fy += stiffness * (y - state.y) + damping * (vy - state.vy)
+        size = math.hypot(fx, fy)
+        if size > limit:
+            return fx * limit / size, fy * limit / size
+        return fx, fy
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a connected robot can do."""
+
+    name: str
+    """One line for people, such as "Imperial H-Man at 127.0.0.1:5000"."""
+    max_force: float
+    """The force that the motors can give in every direction, in newtons."""
+    loop_delay: float
+    """Seconds from the robot sampling a position to a force computed from it reaching the motors.
+
+    It is measured on connecting, and includes the lag of the velocity estimate and the wait for
+    the device's own tick. It leaves out the half period for which the host holds each command.
+    """
+    spring_delay: float | None = None
+    """The same delay for a spring that the robot renders itself. None if the host renders it."""
+    has_force_sensor: bool = False
+    has_sync_input: bool = False
+    has_watchdog: bool = False
+    """Whether the far end cuts the motors by itself when commands stop arriving."""
+
+
+class Robot(Protocol):
+    """A connected robot. It is readable and unpowered until the first `command`.
+
+    One thread calls it, once per period: `read`, then `command` if powered. Neither waits for
+    more than a fraction of that period, whatever the link does. Failures raise `RobotError`.
+    """
+
+    @property
+    def description(self) -> Description:
+        """What this robot can do."""
+
+    def read(self) -> State:
+        """Return the newest state. A robot that stays silent for half a second is a `LinkError`."""
+
+    def command(self, impedance: Impedance) -> tuple[float, float]:
+        """Render `impedance` from now on.
+
+        Return the force that this gives on the state last read, after the motors' saturation.
+        """
+
+    def release(self) -> None:
+        """Send zero force at once, and return only when the robot has confirmed it.
+
+        Raise `LinkError` within 0.1 s if it does not. The robot stays readable.
+        """
+
+    def close(self) -> None:
+        """Send zero force if the link still allows, and close it. Never raises; may be repeated."""

@@ -1,0 +1,1 @@
+"""The hman command: a thin layer over the Python API."""

@@ -1,0 +1,1 @@
+"""The control laws and the safety stage. No sockets, files or clocks."""

@@ -1,0 +1,1 @@
+"""Plane curves by arc length, and where a hand is on them."""

@@ -1,0 +1,1 @@
+"""Pictures of curves, traces and models."""

@@ -1,0 +1,1 @@
+"""Extreme learning machines that turn a demonstration into a reference generator."""

@@ -1,0 +1,1 @@
+"""Trials: writing them as they happen, opening them again, and exporting them."""

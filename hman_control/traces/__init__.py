@@ -1,0 +1,1 @@
+"""Movements of the hand through time, and their kinematics."""

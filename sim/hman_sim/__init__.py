@@ -1,0 +1,1 @@
+"""A simulated H-Man, a simulated person, and an emulator for each driver."""
