@@ -1,0 +1,1 @@
+"""The default method: an ELM on true invariants, which corrects the person's power law."""
