@@ -1,0 +1,130 @@
+"""How a simulated person gets onto a curve and traces it."""
+
+import math
+import random
+from collections import deque
+from collections.abc import Generator, Iterator
+
+from hman_drivers.profile import Dynamics
+from hman_sim import arm
+from hman_sim.arm import Aim, Arm
+from hman_sim.intent import Intent
+from hman_sim.mechanism import Mechanism
+from hman_sim.settings import PersonSettings
+
+THINK = 0.01
+"""Seconds between a person's decisions."""
+Decisions = Iterator[tuple[Arm, Aim]]
+
+_FORCE_WANDER, _TEMPO_WANDER = 0.15, 1.5
+"""Correlation times of the two kinds of noise, in seconds."""
+_CATCH_UP = 0.3
+"""Seconds in which a person means to make up a lead or lag that they have noticed."""
+_EASE = 0.12
+"""The time constant with which their pace changes."""
+_CORRECTION, _FORGETTING = 1.0, 1.0
+"""Per second: how fast a seen error shifts the aim, and how fast that shift fades."""
+_ON_CURVE, _MOVING = 0.015, 0.02
+_PATIENCE = 2.0
+"""Seconds of a still handle after which a person stops waiting for the robot to lead."""
+
+
+def trace(
+    handle: Mechanism,
+    settings: PersonSettings,
+    intent: Intent,
+    curve: Intent,
+    powered: bool,
+    noise: random.Random,
+) -> Decisions:
+    """Decide, every `THINK` seconds and for ever, how to hold the handle."""
+    for _ in range(round(settings.reaction_s / THINK)):
+        yield arm.LIMP_ARM, Aim(0.0, 0.0)
+    if powered and (yield from _wait_for_lead(handle, curve)):
+        phase = intent.nearest(handle.x, handle.y, handle.vx, handle.vy)
+        pace = math.hypot(*intent.at(phase)[2:4])
+        rate = min(math.hypot(handle.vx, handle.vy) / max(pace, _MOVING), 1.5)
+    else:
+        phase = intent.nearest(handle.x, handle.y) if intent.closed or powered else 0.0
+        rate = 0.0
+        yield from _reach(handle, arm.contracted(settings.stiffness_scale), *intent.at(phase)[:2])
+    # A powered robot moves its own mass; otherwise the person has learnt to do so.
+    load = None if powered else handle.mechanics
+    yield from _follow(handle, settings, intent, phase, rate, load, noise)
+
+
+def _wait_for_lead(handle: Mechanism, curve: Intent) -> Generator[tuple[Arm, Aim], None, bool]:
+    """Go along limply, and return whether the robot has set off along the curve."""
+    glance, led, still = 5, 0, 0
+    while led < 3 and still * glance * THINK < _PATIENCE:
+        for _ in range(glance):
+            yield arm.LIMP_ARM, Aim(0.0, 0.0)
+        speed = math.hypot(handle.vx, handle.vy)
+        if speed < _MOVING:
+            led, still = 0, still + 1
+            continue
+        x, y, vx, vy, _, _ = curve.at(curve.nearest(handle.x, handle.y, handle.vx, handle.vy))
+        along = vx * handle.vx + vy * handle.vy > 0.9 * speed * math.hypot(vx, vy)
+        near = math.hypot(x - handle.x, y - handle.y) < _ON_CURVE
+        led, still = led + 1 if along and near else 0, 0
+    return led > 0
+
+
+def _reach(handle: Mechanism, stiff: Arm, to_x: float, to_y: float) -> Decisions:
+    """Move to a place with minimum jerk."""
+    x, y = handle.x, handle.y
+    dx, dy = to_x - x, to_y - y
+    steps = round(min(1.0, 3 * math.sqrt(math.hypot(dx, dy))) / THINK)
+    for step in range(steps):
+        u = step / steps
+        done = u**3 * (10 - 15 * u + 6 * u * u)
+        rate = 30 * (u * (1 - u)) ** 2 / (steps * THINK)
+        yield stiff, Aim(x + done * dx, y + done * dy, rate * dx, rate * dy)
+
+
+def _follow(
+    handle: Mechanism,
+    settings: PersonSettings,
+    intent: Intent,
+    phase: float,
+    rate: float,
+    load: Dynamics | None,
+    noise: random.Random,
+) -> Decisions:
+    stiff = arm.contracted(settings.stiffness_scale)
+    mxx, mxy, myy = arm.MASS
+    bx = by = cx = cy = 0.0
+    if load:
+        mxx, myy = mxx + load.mass_kg[0], myy + load.mass_kg[1]
+        (bx, by), (cx, cy) = load.viscous_n_s_per_m, load.coulomb_n
+    force_kept, tempo_kept = math.exp(-THINK / _FORCE_WANDER), math.exp(-THINK / _TEMPO_WANDER)
+    # Uniform kicks are cheaper than normal ones, and their running sum is as good as normal.
+    force_kick = settings.noise_n * math.sqrt(12 * (1 - force_kept**2))
+    tempo_kick = settings.tempo_noise * math.sqrt(12 * (1 - tempo_kept**2))
+    catch_up = 1 / _CATCH_UP if settings.resynchronise else 0.0
+    unseen = deque([(0.0, 0.0, 0.0)] * round(settings.reaction_s / THINK))
+    uniform, tanh = noise.random, math.tanh
+    stray_x = stray_y = stray_tempo = 0.0
+    # The aim starts at the handle, so that joining in puts no step in the force.
+    x, y = intent.at(phase)[:2]
+    shift_x, shift_y = handle.x - x, handle.y - y
+    while True:
+        x, y, vx, vy, ax, ay = intent.at(phase)
+        off_x, off_y = handle.x - x, handle.y - y
+        lead = (off_x * vx + off_y * vy) / (vx * vx + vy * vy + _MOVING * _MOVING)
+        unseen.append((lead, off_x - lead * vx, off_y - lead * vy))
+        lead, off_x, off_y = unseen.popleft()
+        shift_x -= THINK * (_CORRECTION * off_x + _FORGETTING * shift_x)
+        shift_y -= THINK * (_CORRECTION * off_y + _FORGETTING * shift_y)
+        stray_x = force_kept * stray_x + force_kick * (uniform() - 0.5)
+        stray_y = force_kept * stray_y + force_kick * (uniform() - 0.5)
+        stray_tempo = tempo_kept * stray_tempo + tempo_kick * (uniform() - 0.5)
+        wanted = 1 + stray_tempo + catch_up * lead
+        quickening = ((0.0 if wanted < 0 else 3.0 if wanted > 3 else wanted) - rate) / _EASE
+        ax, ay = ax * rate * rate + vx * quickening, ay * rate * rate + vy * quickening
+        vx, vy = vx * rate, vy * rate
+        fx = mxx * ax + mxy * ay + bx * vx + cx * tanh(200 * vx) + stray_x
+        fy = mxy * ax + myy * ay + by * vy + cy * tanh(200 * vy) + stray_y
+        yield stiff, Aim(x + shift_x, y + shift_y, vx, vy, fx, fy)
+        phase += THINK * (rate + 0.5 * THINK * quickening)
+        rate += THINK * quickening
