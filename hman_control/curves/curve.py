@@ -71,6 +71,12 @@ class Curve:
         """The arc length at each node."""
         return np.linspace(0, self.length, len(self.points))
 
+    @cached_property
+    def size(self) -> float:
+        """Twice the greatest distance from the centroid: a width that no rotation changes."""
+        points = self.points[:-1] if self.closed else self.points
+        return 2 * float(np.hypot(*(points - points.mean(axis=0)).T).max())
+
     @property
     def normals(self) -> Array:
         """The unit normal at each node, to the left of travel."""

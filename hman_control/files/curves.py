@@ -1,21 +1,75 @@
 """Curves by name or from users' files."""
 
 import math
+import os
+from pathlib import Path
 
-from hman_control.curves.builtin import builtin_curve
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hman_control.arrays import Array
+from hman_control.curves.builtin import BUILTIN_NAMES, builtin_curve, builtin_name
 from hman_control.curves.curve import Curve
+from hman_control.curves.points import as_rows, curve_from_points
+from hman_control.files.columns import column_in_si, find_columns
+from hman_control.files.tables import read_table
 from hman_control.files.writing import PathLike
+from hman_drivers.errors import InputError, require_range
 
 
 def load_curve(
-    source: Curve | PathLike,
+    source: Curve | PathLike | ArrayLike,
     *,
     scale: float = 1.0,
     rotate_deg: float = 0.0,
     move_m: tuple[float, float] = (0.0, 0.0),
     reverse: bool = False,
 ) -> Curve:
-    """Return a curve, scaled and rotated about the origin, then moved, then maybe reversed."""
-    curve = source if isinstance(source, Curve) else builtin_curve(str(source))
-    curve = curve.scaled(scale).rotated(math.radians(rotate_deg)).moved(*move_m)
+    """Return a curve, scaled and rotated about the origin, then moved, then maybe reversed.
+
+    `source` is a built-in name, a CSV or SVG file, rows of x, y in metres, or a curve. Points are
+    scaled before they are smoothed, so that the tolerance holds at the size that is traced.
+    """
+    require_range("scale", scale, 1e-3, 1e3)
+    require_range("rotation", rotate_deg, -3600, 3600, "degrees")
+    if isinstance(source, str) and builtin_name(source):
+        source = builtin_curve(source)
+    if isinstance(source, Curve):
+        curve = source if scale == 1 else source.scaled(scale)
+    elif isinstance(source, str | os.PathLike):
+        curve = _read_curve(Path(source), scale)
+    else:
+        curve = curve_from_points(scale * as_rows(source, "points"))
+    if rotate_deg:
+        curve = curve.rotated(math.radians(rotate_deg))
+    if any(move_m):
+        curve = curve.moved(*move_m)
     return curve.reversed() if reverse else curve
+
+
+def _read_curve(path: Path, scale: float) -> Curve:
+    if not path.suffix and not os.path.isfile(path):  # noqa: PTH113
+        if builtin_name(str(path)):
+            return builtin_curve(str(path)).scaled(scale)
+        raise InputError(
+            f"unknown curve {str(path)!r}: give a CSV or SVG file, or one of "
+            + ", ".join(BUILTIN_NAMES)
+        )
+    points, closed = _read_points(path)
+    return curve_from_points(scale * points, path.name, closed)
+
+
+def _read_points(path: Path) -> tuple[Array, bool | None]:
+    """Return a point list in metres, and whether a line above it says `open` or `closed`."""
+    table = read_table(path)
+    found = find_columns(table, "xy")
+    (x, x_unit), (y, y_unit) = (
+        column_in_si(table, index, role, None) for index, role in zip(found, "xy", strict=True)
+    )
+    if {x_unit, y_unit} - {None, "m"} and None in (x_unit, y_unit):
+        raise InputError(f"{path} gives a unit for only one of x and y")
+    points = np.column_stack([x, y])
+    if not (finite := np.isfinite(points).all(axis=1)).all():
+        raise InputError(f"{path}: {table.where(int(finite.argmin()))} lacks a finite x or y")
+    words = {line.strip('#%,;" \t').casefold() for line in table.title}
+    return points, True if "closed" in words else False if "open" in words else None

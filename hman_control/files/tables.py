@@ -1,0 +1,184 @@
+"""Tables of numbers from delimited text, as programs, spreadsheets and people write it."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from hman_control.arrays import Array
+from hman_control.files.cells import is_number, looks_cut_off, parse_cell
+from hman_control.files.reading import MEGABYTE, opened
+from hman_drivers.errors import InputError
+
+LARGEST_FILE, LONGEST_LINE, MOST_COLUMNS = 2000 * MEGABYTE, 100_000, 1000
+HEAD_LINES, BLOCK_LINES = 200, 10_000
+SEPARATORS = ("\t", ";", ",", "|", " ")
+"""In order of preference: where two fit, the commas are decimal commas."""
+
+
+@dataclass
+class Table:
+    """Numeric columns, with NaN for a cell that is empty or holds text."""
+
+    source: str
+    names: list[str]
+    """Empty strings where the table has no header."""
+    columns: list[Array]
+    lines: Array | None = None
+    """The line of the file that each row came from."""
+    text: dict[int, str] = field(default_factory=dict)
+    """For each column that holds any text, where the first is and what it says."""
+    title: list[str] = field(default_factory=list)
+    """The lines above the header."""
+
+    def where(self, row: int) -> str:
+        """Name a row as its user sees it."""
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]:.0f}"
+
+
+def read_table(path: Path, appended: bool | None = False) -> Table:
+    """Read a CSV or TSV file.
+
+    A file that was `appended` to row by row may end in mid-row, and a last line with no newline
+    is then left out. With None, that line is left out only if it looks cut off.
+    """
+    with opened(path, LARGEST_FILE, text=True) as file:
+        lines = _lines(file, path, appended)
+        head = list(islice(lines, HEAD_LINES))
+        try:
+            separator, start = _layout(head, path)
+            table = _header(head, start, separator, path)
+            _fill(table, chain(head[start:], lines), start + 1, separator)
+        except csv.Error as error:
+            raise InputError(f"{path} is not a CSV file: {error}") from None
+    return table
+
+
+def _lines(file: TextIO, path: Path, appended: bool | None) -> Iterator[str]:
+    earlier: list[str] = []
+    while text := file.read(MEGABYTE):
+        text += (rest := file.readline(LONGEST_LINE))
+        # A power cut can leave zeros where the last rows should be.
+        *lines, last = text.rstrip("\0").split("\n")
+        if "\0" in text.rstrip("\0"):
+            raise InputError(f"{path} is not UTF-8 text: save it as CSV, in UTF-8")
+        if max(len(rest.rstrip("\0")), len(last), *map(len, lines)) >= LONGEST_LINE:
+            raise InputError(f"{path} has a line of over {LONGEST_LINE} characters")
+        yield from lines
+        earlier = (earlier + lines[-HEAD_LINES:])[-HEAD_LINES:]
+        if last and not (looks_cut_off(last, earlier) if appended is None else appended):
+            yield last
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = re.sub(r"\s+(?=[(\[])", "", line.strip().replace("\t", " "))
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _is_data(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return bool(filled) and filled[0][0] not in "#%" and sum(map(is_number, filled)) >= 2
+
+
+def _layout(head: list[str], path: Path) -> tuple[str, int]:
+    """Return the separator that makes the most rows of numbers, and the first such row."""
+    rows = {sep: [_split(line, sep) if sep in line else [] for line in head] for sep in SEPARATORS}
+    data = {sep: [i for i, row in enumerate(rows[sep]) if _is_data(row)] for sep in SEPARATORS}
+    most = max(map(len, data.values()))
+    if most == 0:
+        raise InputError(f"{path} has no rows of numbers in its first {HEAD_LINES} lines")
+    separator = next(sep for sep in SEPARATORS if len(data[sep]) >= 0.7 * most)
+    split, numeric = rows[separator], data[separator]
+    # Settings above the header can hold numbers too, so the table starts below the last wide
+    # row of names that has most of the numbers after it.
+    for index in range(numeric[(len(numeric) - 1) // 2], numeric[0], -1):
+        names = [cell for cell in split[index] if cell]
+        if len(names) >= 2 and not any(map(is_number, names)) and names[0][0] not in "#%":
+            is_missing = all(math.isnan(parse_cell(name) or 0) for name in names)
+            if not is_missing and split[index] not in split[: numeric[0]]:
+                return separator, next(i for i in numeric if i > index)
+    return separator, numeric[0]
+
+
+def _header(head: list[str], start: int, separator: str, path: Path) -> Table:
+    """Return an empty table with the names, and any row of units, found above the numbers."""
+    first = _split(head[start], separator)
+    if len(first) > MOST_COLUMNS:
+        raise InputError(f"{path} has over {MOST_COLUMNS} columns: put each sample in a row")
+    above = [_split(line.lstrip("#% "), separator) for line in head[:start]]
+    worded = [row for row in above if sum(parse_cell(cell) is None for cell in row) >= 2]
+    names = worded[-1] if worded else []
+    unit = re.compile(r"[(\[]?(|[mcuµ]?m|[muµn]?s|sec|seconds|N|-|m/s)[)\]]?", re.IGNORECASE)
+    if len(worded) > 1 and sum(bool(cell and unit.fullmatch(cell)) for cell in names) >= 2:
+        units = [cell.strip("()[]") for cell in names] + [""] * len(worded[-2])
+        names = [f"{a} ({b})" if b else a for a, b in zip(worded[-2], units, strict=False)]
+    if names and len(first) == len(names) + 1 and first[-1] and not is_number(first[0]):
+        names = ["", *names]  # R writes row names without a heading.
+    return Table(str(path), names or [""] * len(first), [], title=head[:start])
+
+
+def _fill(table: Table, lines: Iterator[str], number: int, separator: str) -> None:
+    blocks = []
+    while block := list(islice(lines, BLOCK_LINES)):
+        numbers = np.arange(number, number + len(block), dtype=float)
+        values = _read_plain(table, block, number, separator)
+        if values is None:
+            values, kept = _read_cell_by_cell(table, block, number, separator)
+            numbers = numbers[kept]
+        blocks.append([*(column.copy() for column in values.T), numbers])
+        number += len(block)
+    *table.columns, table.lines = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+
+
+def _read_plain(table: Table, block: list[str], number: int, separator: str) -> Array | None:
+    """Read a block in compiled code, or return None if any row is out of the ordinary."""
+    first = _split(block[0], separator)
+    if len(first) != len(table.names) or not _is_data(first):
+        return None
+    numeric = [i for i, cell in enumerate(first) if parse_cell(cell) is not None]
+    layout = [(str(i), float if i in numeric else "U1") for i in range(len(first))]
+    try:
+        delimiter = None if separator == " " else separator
+        rows = np.loadtxt(block, layout, None, delimiter, quotechar='"', ndmin=1)
+    except ValueError:
+        return None
+    if len(rows) != len(block):
+        return None
+    values = np.full((len(first), len(block)), np.nan)
+    for i, cell in enumerate(first):
+        if i in numeric:
+            values[i] = rows[str(i)]
+        else:
+            table.text.setdefault(i, f"line {number} has {cell[:40]!r}")
+    return values.T
+
+
+def _read_cell_by_cell(
+    table: Table, block: list[str], number: int, separator: str
+) -> tuple[Array, list[int]]:
+    width = len(table.names)
+    values, kept = np.full((len(block), width), np.nan), []
+    for index, line in enumerate(block):
+        cells = _split(line, separator)
+        if not any(cells) or cells[0].startswith(("#", "%")) or cells == table.names:
+            continue
+        if any(map(is_number, cells[width:])):
+            raise InputError(
+                f"{table.source}: line {number + index} has {len(cells)} cells, not {width}. "
+                "With decimal commas, separate the cells with semicolons"
+            )
+        row = [parse_cell(cell) for cell in cells[:width]]
+        for i, value in enumerate(row):
+            if value is None and i not in table.text:
+                table.text[i] = f"line {number + index} has {cells[i][:40]!r}"
+        values[index, : len(row)] = row
+        kept.append(index)
+    return values[kept], kept
