@@ -27,14 +27,7 @@ class SimRobot:
 
     def __init__(self, profile: SimProfile, clock: Clock) -> None:
         now = clock()
-        self.world = World(
-            profile.plant,
-            profile.person,
-            dynamics=profile.dynamics,
-            workspace=profile.workspace_m,
-            seed=profile.seed,
-            time=now,
-        )
+        self.world = World.from_profile(profile, now)
         self._clock, self._one_way = clock, profile.link_delay_s / 2
         self._motor_limit = profile.plant.newtons_at_full_drive
         self.description = Description(

@@ -48,6 +48,8 @@ class World(Mechanism):
         """The cable forces that the motors were last asked for."""
         self.sync = 0
         """The level on the sync input, for a test to set."""
+        self.on_drive: Callable[[], None] | None = None
+        """Called whenever `cables` has changed."""
         self._wiring = Wiring(plant)
         self._sensor_noise = random.Random(f"sensor {seed}")
         self._orders: deque[tuple[float, float, float]] = deque()
@@ -57,6 +59,18 @@ class World(Mechanism):
         self._forced: tuple[float, float] | None = None
         for fault in plant.faults:
             self._wiring.inject(fault, 0.0, 0.0)
+
+    @classmethod
+    def from_profile(cls, profile: SimProfile, time: float) -> "World":
+        """Return the world that a profile describes, starting at `time`."""
+        return cls(
+            profile.plant,
+            profile.person,
+            dynamics=profile.dynamics,
+            workspace=profile.workspace_m,
+            seed=profile.seed,
+            time=time,
+        )
 
     def advance(self, time: float) -> None:
         """Run up to `time`. A time that has passed changes nothing."""
@@ -81,8 +95,10 @@ class World(Mechanism):
 
     def drive(self, f0: float, f1: float) -> None:
         """Ask the motors for two cable forces, from now on."""
-        self.cables = f0, f1
+        before, self.cables = self.cables, (f0, f1)
         self.demand = self._wiring.force(f0, f1)
+        if self.on_drive and self.cables != before:
+            self.on_drive()
 
     def drive_at(self, time: float, f0: float, f1: float) -> None:
         """Do the same at a later time, and never before what was ordered earlier."""

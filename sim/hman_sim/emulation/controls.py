@@ -1,0 +1,110 @@
+"""What a test or a person at the keyboard can do to a running emulator."""
+
+import inspect
+import math
+from typing import Any
+
+import msgspec
+
+from hman_drivers.errors import InputError, UnknownNameError, require_range
+from hman_sim.emulation.emulator import Emulator
+from hman_sim.settings import Behaviour, WiringFault
+
+
+class Controls:
+    """Each public method is a control. They run in the emulator's thread, through `control`."""
+
+    def __init__(self, emulator: Emulator) -> None:
+        self._emulator, self._world, self._link = emulator, emulator.world, emulator.link
+
+    def truth(self) -> dict[str, Any]:
+        """Report the true state, since when the motors are off, and the largest force so far."""
+        emulator = self._emulator
+        return emulator.truth()._asdict() | {
+            "connected": emulator.has_client,
+            "zero_since": emulator.zero_since if math.isfinite(emulator.zero_since) else None,
+            "peak_force": emulator.peak_force,
+        }
+
+    def move(self, x: float, y: float) -> None:
+        """Take the handle to a place by hand and hold it. From now on nobody else recentres it."""
+        self._world.person.point_at(x, y)
+        self._emulator.recentres = False
+
+    def let_go(self) -> None:
+        """Take that hand away."""
+        self._world.person.let_go()
+
+    def behave(self, behaviour: Behaviour) -> None:
+        """Switch the person's behaviour."""
+        self._world.person.behave(behaviour)
+
+    def push(self, fx: float, fy: float, seconds: float) -> None:
+        """Push on the handle with a force."""
+        self._world.push(fx, fy, seconds)
+
+    def shove(self, vx: float, vy: float, seconds: float) -> None:
+        """Force the handle along at a velocity."""
+        self._world.shove(vx, vy, seconds)
+
+    def inject(self, fault: WiringFault, size: float | None = None) -> None:
+        """Break a motor lead or an encoder."""
+        self._world.inject(fault, size)
+
+    def sync(self, level: int) -> None:
+        """Set the sync input."""
+        require_range("level", level, 0, 1)
+        self._world.sync = level
+
+    def delay(self, seconds: float) -> None:
+        """Change the link's round trip."""
+        require_range("delay", seconds, 0, 10, "s")
+        self._link.round_trip = seconds
+
+    def split(self) -> None:
+        """Deliver every reply in pieces."""
+        self._link.splits = True
+
+    def garbage(self, count: int | None = None) -> None:
+        """Send so many random bytes once or, with no count, in place of everything from now on."""
+        if count is None:
+            self._link.garbles = True
+        else:
+            require_range("count", count, 1, 65536)
+            self._emulator.send(self._link.noise.randbytes(count))
+
+    def silence(self) -> None:
+        """Pass nothing either way, as with a pulled cable."""
+        self._link.silent = True
+
+    def mend(self) -> None:
+        """Undo `split`, `garbage` and `silence`."""
+        self._link.mend()
+
+    def drop(self) -> None:
+        """Close the link under the host."""
+        self._emulator.drop_link()
+
+
+def control(emulator: Emulator, name: str, *arguments: object) -> Any:
+    """From another thread, apply a control. Its arguments may be words as they were typed."""
+    common = [name for name in vars(Controls) if not name.startswith("_")]
+    if name not in (*common, *emulator.controls):
+        raise UnknownNameError("control", name, [*common, *emulator.controls])
+    method = getattr(Controls(emulator) if name in common else emulator, name)
+    signature = inspect.signature(method)
+    try:
+        values = [
+            msgspec.convert(value, signature.parameters[key].annotation, strict=False)
+            for key, value in signature.bind(*arguments).arguments.items()
+        ]
+    except (TypeError, msgspec.ValidationError) as error:
+        raise InputError(f"{' '.join([name, *signature.parameters])}: {error}") from None
+
+    def apply() -> Any:
+        result = method(*values)
+        if name != "truth":
+            emulator.note(name)
+        return result
+
+    return emulator.loop.call(apply)
