@@ -1,0 +1,147 @@
+"""The messages of this project's links, in SI units, before either link has encoded them.
+
+The field names are the keys of the zmq link, and their order is the serial link's.
+"""
+
+import math
+from enum import IntEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from hman_drivers.robot import Impedance
+
+VERSION = 1
+
+WATCHDOG = 0.04
+"""A device stays powered this long after a valid command, which answers a state no older."""
+TARGET_COAST = 0.01
+"""A target keeps moving this long after its command arrives: one period of the slowest loop."""
+STREAM_LEASE = 0.1
+"""A device sends states this long after the host's last message, so that no queue fills."""
+
+MAX_POSITION = 10.0
+MAX_SPEED = 50.0
+MAX_STIFFNESS = 20_000.0
+MAX_DAMPING = 1_000.0
+MAX_FORCE = 1_000.0
+
+Number = Annotated[int, Meta(ge=0, le=0xFFFFFFFF)]
+
+
+class Status(IntEnum):
+    """Whether the motors are on, and if not, what switched them off."""
+
+    RELEASED = 0
+    POWERED = 1
+    EXPIRED = 2
+    REFUSED = 3
+    BLOCKED = 4
+    STOPPED = 5
+
+
+class Message(Struct, frozen=True, tag_field="type", tag=str.lower):
+    """Anything that crosses a link."""
+
+
+class Hello(Message, frozen=True):
+    """Opens a session, unpowered. The two scales are the serial link's alone."""
+
+    version: Number
+    session: Number
+    seq: Number
+    state_period: float
+    metres_per_count: float = 0.0
+    newtons_at_full_drive: float = 0.0
+
+
+class Welcome(Message, frozen=True):
+    """Answers a hello. A device of another version need send no more than its version."""
+
+    version: Number
+    session: Number = 0
+    ack: Number = 0
+    max_force: float = math.nan
+    tick: float = math.nan
+    velocity_lag: float = math.nan
+    homed: bool = False
+    force_sensor: bool = False
+    sync_input: bool = False
+
+
+class Release(Message, frozen=True):
+    """Switches the motors off. An unpowered host repeats it to keep the states coming."""
+
+    session: Number
+    seq: Number
+
+
+class Setpoint(Message, frozen=True):
+    """An impedance that answers the state sampled at device time `t`.
+
+    Only the first setpoint with a new `run` number can switch the motors on.
+    """
+
+    session: Number
+    seq: Number
+    run: Number
+    t: float
+    x: float
+    y: float
+    vx: float
+    vy: float
+    stiffness: float
+    damping: float
+    fx: float
+    fy: float
+    force_limit: float
+
+
+class Report(Message, frozen=True, tag="state"):
+    """The handle at device time `t`, which is `since_ack` after message `ack` arrived."""
+
+    session: Number
+    seq: Number
+    ack: Number
+    run: Number
+    t: float
+    since_ack: float
+    status: Status
+    x: float
+    y: float
+    vx: float
+    vy: float
+    sensed_fx: float = math.nan
+    sensed_fy: float = math.nan
+    sync: Annotated[int, Meta(ge=0, le=255)] = 0
+
+
+class Stop(Message, frozen=True):
+    """Switches the motors off for the rest of the session. Needs no handshake."""
+
+    token: Number
+
+
+class Stopped(Message, frozen=True):
+    """Says that the stop with this token has been carried out."""
+
+    token: Number
+
+
+ToDevice = Hello | Release | Setpoint | Stop
+ToHost = Welcome | Report | Stopped
+
+
+def in_range(target: Impedance | Setpoint) -> bool:
+    """Tell whether every value lies within the links' bounds, which NaN never does."""
+    return (
+        abs(target.x) <= MAX_POSITION
+        and abs(target.y) <= MAX_POSITION
+        and abs(target.vx) <= MAX_SPEED
+        and abs(target.vy) <= MAX_SPEED
+        and 0 <= target.stiffness <= MAX_STIFFNESS
+        and 0 <= target.damping <= MAX_DAMPING
+        and abs(target.fx) <= MAX_FORCE
+        and abs(target.fy) <= MAX_FORCE
+        and 0 <= target.force_limit <= MAX_FORCE
+    )

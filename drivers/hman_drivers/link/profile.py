@@ -1,0 +1,44 @@
+"""The profile keys that the serial and zmq links share."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from hman_drivers.errors import InputError, RobotError
+from hman_drivers.link.messages import Welcome
+from hman_drivers.profile import Profile
+
+Offset = Annotated[float, Meta(ge=-2, le=2)]
+
+
+class LinkProfile(Profile, frozen=True, kw_only=True):
+    """A robot at the far end of one of this project's links."""
+
+    home_to_centre_m: tuple[Offset, Offset] | None = None
+    """With `origin = "home"`, the workspace's centre in the device's own coordinates."""
+    force_sensor: bool = False
+    sync_input: bool = False
+
+    def __post_init__(self) -> None:
+        if self.origin == "home" and self.home_to_centre_m is None:
+            raise InputError('origin = "home" needs home_to_centre_m, the offset to the centre')
+
+    def centre(self, handle_x: float, handle_y: float) -> tuple[float, float]:
+        """Return the origin in the device's coordinates, given the handle's place on connecting."""
+        if self.origin == "home" and self.home_to_centre_m is not None:
+            return self.home_to_centre_m
+        return handle_x, handle_y
+
+    def require_features(self, welcome: Welcome, name: str) -> None:
+        """Refuse a device that lacks something that this profile relies on."""
+        if self.origin == "home" and not welcome.homed:
+            raise RobotError(f'origin is "home", but {name} has not been homed')
+        if self.force_sensor and not welcome.force_sensor:
+            raise InputError(f"the profile sets force_sensor, but {name} has none")
+        if self.sync_input and not welcome.sync_input:
+            raise InputError(f"the profile sets sync_input, but {name} has none")
+
+
+def state_period(period: float) -> float:
+    """Return how often a device should report to a loop that ticks every `period` seconds."""
+    return min(period, 0.002)

@@ -1,0 +1,1 @@
+"""The driver for a lab's own electronics, over this project's serial link."""
