@@ -1,0 +1,1 @@
+"""The published method: an ELM from error, curvature and curve parameter to velocity."""

@@ -1,0 +1,27 @@
+"""The fixed hidden layer of the paper's ELM."""
+
+from typing import Literal, get_args
+
+import numpy as np
+
+from hman_control.arrays import Array
+
+Activation = Literal["gaussian", "tanh"]
+ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
+UNITS, INPUTS, OUTPUTS = 100, 3, 2
+STEP = 0.01
+"""Seconds per turn of the self-loop."""
+
+
+def authors_projection() -> Array:
+    """Return the authors' C, a row per unit: the first draws of MATLAB's default generator."""
+    return 2 * np.random.RandomState(5489).rand(INPUTS, UNITS).T - 1
+
+
+def activate(drive: Array, activation: Activation) -> Array:
+    """Turn the units' drive into their states, in place."""
+    if activation == "tanh":
+        return np.tanh(drive, drive)
+    np.multiply(drive, drive, drive)
+    np.negative(drive, drive)
+    return np.exp(drive, drive)
