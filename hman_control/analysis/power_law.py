@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 
 from hman_control.arrays import Array
 from hman_control.traces.kinematics import REST_SPEED
@@ -34,10 +35,7 @@ def usable(speed: Array, curvature: Array) -> NDArray[np.bool_]:
 
 def fit_power_law(speed: Array, curvature: Array) -> PowerLaw:
     """Return the paper's fit for people. Samples at rest or nearly straight are ignored."""
-    keep = usable(speed, curvature)
-    if keep.sum() < FEWEST_SAMPLES:
-        raise InputError("the trace hardly moves along any bend, so it has no power law")
-    log_speed, log_curvature = np.log(speed[keep]), np.log(np.abs(curvature[keep]))
+    log_speed, log_curvature = _logarithms(speed, curvature)
     low, high = np.log([LOWEST_KNEE, HIGHEST_KNEE])
     for count in (33, 9, 9, 9):  # The cost is not convex in the knee, so first scan all of it.
         knees = np.linspace(low, high, count)
@@ -47,8 +45,38 @@ def fit_power_law(speed: Array, curvature: Array) -> PowerLaw:
     return PowerLaw(float(np.exp(levels[best])), float(np.exp(knees[best])))
 
 
-def _plateau(log_speed: Array, log_curvature: Array, knee: float) -> tuple[float, float]:
+def fit_exponent(speed: Array, curvature: Array, knee_guess: float) -> float:
+    """Return β of v ∝ κ^-β beyond the knee, when the knee and the plateau are refitted with it."""
+    log_speed, log_curvature = _logarithms(speed, curvature)
+    # A slope needs a fair share of the samples beyond the knee.
+    gentle, tight = np.percentile(log_curvature, [0, 75])
+    start = np.array([np.clip(np.log(knee_guess), gentle, tight), EXPONENT])
+    simplex: Array = start - np.array([[0, 0], [0.3, 0], [0, 0.1]])
+
+    def cost(point: Array) -> float:
+        return _plateau(log_speed, log_curvature, min(point[0], tight), point[1])[0]
+
+    found = minimize(
+        cost,
+        start,
+        method="Nelder-Mead",
+        options={"initial_simplex": simplex, "xatol": 2e-3, "fatol": np.inf, "maxfev": 150},
+    )
+    return float(found.x[1])
+
+
+def _logarithms(speed: Array, curvature: Array) -> tuple[Array, Array]:
+    keep = usable(speed, curvature)
+    if keep.sum() < FEWEST_SAMPLES:
+        raise InputError("the trace hardly moves along any bend, so it has no power law")
+    return np.log(speed[keep]), np.log(np.abs(curvature[keep]))
+
+
+def _plateau(
+    log_speed: Array, log_curvature: Array, knee: float, exponent: float = EXPONENT
+) -> tuple[float, float]:
     """Return the least summed residual with this knee, and the log v_c that gives it."""
-    levels = log_speed + EXPONENT * np.maximum(log_curvature - knee, 0)
-    level = float(np.median(levels))
-    return float(np.abs(levels - level).sum()), level
+    levels = log_speed + exponent * np.maximum(log_curvature - knee, 0)
+    middle = len(levels) // 2
+    levels.partition(middle)
+    return float(np.abs(levels - levels[middle]).sum()), float(levels[middle])

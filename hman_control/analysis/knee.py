@@ -1,0 +1,100 @@
+"""The power law with its uncertainty, and whether a trace can show its knee at all."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hman_control.analysis.intervals import margins
+from hman_control.analysis.power_law import (
+    FEWEST_SAMPLES,
+    HIGHEST_KNEE,
+    LOWEST_KNEE,
+    fit_exponent,
+    fit_power_law,
+    usable,
+)
+from hman_control.analysis.results import Interval
+from hman_control.arrays import Array
+
+ROUND = 0.07
+"""A trace is a circle if it strays from one by less than this part of its size."""
+TAIL = 2.0
+"""Per cent of the samples that must lie on each side of a knee."""
+WIDEST = 6.0
+"""The largest ratio of an interval's ends that still places a knee."""
+
+
+class LawEstimate(NamedTuple):
+    """The fields of the same names in `Analysis`, and why any is missing."""
+
+    v_c: float | None = None
+    v_c_interval: Interval | None = None
+    kappa_c: float | None = None
+    kappa_c_interval: Interval | None = None
+    exponent: float | None = None
+    exponent_interval: Interval | None = None
+    note: str | None = None
+
+
+def estimate_law(xy: Array, speed: Array, curvature: Array) -> LawEstimate:
+    """Fit the power law to samples in time order, and report only what they can identify."""
+    keep = usable(speed, curvature)
+    if keep.sum() < 3 * FEWEST_SAMPLES:
+        return LawEstimate(note=_no_knee("the trace has too little movement along bends"))
+    xy, speed, curvature = xy[keep], speed[keep], np.abs(curvature[keep])
+    if _is_circle(xy):
+        level = np.log(speed)
+        whole = np.median(level, keepdims=True)
+        margin = margins(lambda half: np.median(level[half], keepdims=True), whole, len(level))
+        return LawEstimate(
+            float(np.exp(whole[0])),
+            _about(whole[0], margin[0]),
+            note=_no_knee("the trace is a circle, which has one curvature; v_c is its speed"),
+        )
+    gentlest, tightest = np.percentile(curvature, [TAIL, 100 - TAIL]).tolist()
+
+    def estimate(kept: NDArray[np.bool_]) -> Array:
+        law = fit_power_law(speed[kept], curvature[kept])
+        # Every knee below the data fits equally well, so take the one that does not extrapolate.
+        knee = max(law.kappa_c, gentlest)
+        exponent = fit_exponent(speed[kept], curvature[kept], knee)
+        return np.array([np.log(law.speed(np.array(knee))), np.log(knee), exponent])
+
+    whole = estimate(np.ones(len(speed), dtype=bool))
+    margin = margins(estimate, whole, len(speed))
+    (v_c, kappa_c), exponent = np.exp(whole[:2]).tolist(), float(whole[2])
+    low, high = _about(whole[1], margin[1])
+    if kappa_c <= 1.02 * max(gentlest, LOWEST_KNEE):
+        reason = "speed never levels off; v_c is the speed on the gentlest bends traced"
+    elif kappa_c >= 0.99 * min(tightest, HIGHEST_KNEE):
+        reason = f"speed stays level on bends up to {min(tightest, HIGHEST_KNEE):.0f} 1/m"
+    elif high > WIDEST * low:
+        reason = f"it could lie anywhere from {low:.2g} to {high:.3g} 1/m; record for longer"
+    else:
+        reason = ""
+    return LawEstimate(
+        v_c,
+        _about(whole[0], margin[0]),
+        None if reason else kappa_c,
+        None if reason else (low, high),
+        exponent,
+        (exponent - float(margin[2]), exponent + float(margin[2])),
+        _no_knee(reason) if reason else None,
+    )
+
+
+def _no_knee(reason: str) -> str:
+    return f"The data cannot identify a knee: {reason}."
+
+
+def _about(logarithm: float, margin: float) -> Interval:
+    return float(np.exp(logarithm - margin)), float(np.exp(logarithm + margin))
+
+
+def _is_circle(xy: Array) -> bool:
+    """On a circle the hand's wobble still spreads the curvature, and would suggest a false knee."""
+    centred = xy - xy.mean(axis=0)
+    squares = np.sum(centred**2, axis=1)
+    centre = np.linalg.lstsq(2 * centred, squares - squares.mean())[0]
+    return bool(np.hypot(*(centred - centre).T).std() < ROUND * np.sqrt(squares.mean()))
