@@ -24,7 +24,7 @@ class Truth(NamedTuple):
     t: float
     """`time.perf_counter`, which every process on a computer shares."""
     event: str
-    """One of "sample", "drive" as f0 or f1 changes, "connect", "disconnect", or a control's name."""
+    """One of sample, drive (f0 or f1 changed), connect, disconnect, or the name of a control."""
     x: float
     y: float
     vx: float
@@ -64,7 +64,8 @@ class Emulator:
         self.peak_force = 0.0
         """The largest force on the handle that the motors have been asked for."""
         self._log: TextIO | None = None
-        self._visits = 0
+        self.visits = 0
+        """How many times a host has connected."""
         self.world.on_drive = self._on_drive
 
     def open(self, port: int) -> str:
@@ -105,7 +106,7 @@ class Emulator:
     def connected(self) -> None:
         """Note that a host has come."""
         self.has_client = True
-        self._visits += 1
+        self.visits += 1
         self.note("connect")
         if self.curve:
             self.world.person.show(*self.curve, powered=False)
@@ -115,10 +116,10 @@ class Emulator:
         self.has_client = False
         self.note("disconnect")
         self.world.person.hide()
-        visits = self._visits
+        visits = self.visits
 
         def recentre() -> None:
-            if self.recentres and visits == self._visits and not any(self.world.cables):
+            if self.recentres and visits == self.visits and not any(self.world.cables):
                 self.world.place(*self.world.plant.start_m)
 
         self.loop.at(self.world.time + RECENTRE_AFTER, recentre)

@@ -1,0 +1,59 @@
+"""When to ask for a position, and how long to wait for it, given the link's round trip."""
+
+import math
+import statistics
+import time
+from typing import NamedTuple
+
+from hman_drivers import velocity
+from hman_drivers.imperial.connection import Connection
+from hman_drivers.imperial.protocol import READ_COUNTS, TICK
+
+_PROBES = 7
+_WAIT_SHARE = 0.6
+"""The share of a period that a read may spend asleep, waiting for a fresher position."""
+_SHORTEST_WAITING_PERIOD = 0.002
+"""At faster rates a reply is never much older than that anyway."""
+
+
+class Pacing(NamedTuple):
+    """A position reaches the loop in one of two ways.
+
+    Each command's reply holds one, which the first read after its arrival finds. If instead a read
+    asks for its own, and the reply to that or to an earlier read's is due early in the period, it
+    pays to wait: at 100 Hz, a round trip of 1 ms then delays the loop by 1 ms and not by 10.
+    """
+
+    round_trip: float
+    longest_wait: float
+    """Zero where reads do not ask and wait."""
+    delay: float
+    """Seconds from a position being sampled to the command made from it reaching the firmware."""
+
+    @property
+    def loop_delay(self) -> float:
+        """The delay with the mean wait for the firmware's tick and the velocity estimate's lag."""
+        return self.delay + TICK / 2 + velocity.LAG
+
+
+def plan_pacing(round_trip: float, overlaps: bool, period: float) -> Pacing:
+    """Choose for a link that does or does not work on several requests at once."""
+    # A far end that takes one request at a time must have time for two in every period.
+    longest_wait = _WAIT_SHARE * period if overlaps else _WAIT_SHARE * period / 2
+    due = round_trip % period if overlaps else round_trip
+    if period >= _SHORTEST_WAITING_PERIOD and due <= 0.9 * longest_wait:
+        return Pacing(round_trip, longest_wait, round_trip)
+    # A reply that is due just before a tick often misses it.
+    return Pacing(round_trip, 0.0, period * math.ceil(round_trip / period + 0.02))
+
+
+def measure_pacing(connection: Connection, period: float) -> Pacing:
+    """Time the link, with requests that move nothing."""
+
+    def timed(count: int) -> float:
+        replies = connection.ask(*[READ_COUNTS] * count)
+        return time.perf_counter() - replies[0].sent
+
+    round_trip = statistics.median_low(timed(1) for _ in range(_PROBES))
+    overlaps = any(timed(3) < 2 * round_trip for _ in range(2))
+    return plan_pacing(round_trip, overlaps, period)

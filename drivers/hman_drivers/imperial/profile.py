@@ -1,0 +1,92 @@
+"""The profile of an Imperial H-Man."""
+
+import re
+from contextlib import closing
+from typing import Annotated
+
+from msgspec import Meta
+
+from hman_drivers.errors import InputError
+from hman_drivers.imperial import homing, protocol
+from hman_drivers.imperial.connection import Connection
+from hman_drivers.imperial.robot import ImperialRobot
+from hman_drivers.profile import Profile, Table
+from hman_drivers.robot import Clock
+
+Pin = Annotated[int, Meta(ge=0, le=255)]
+Gain = Annotated[float, Meta(ge=-10, le=10)]
+Counts = Annotated[float, Meta(ge=0, le=65535)]
+Offset = Annotated[float, Meta(ge=0, le=2)]
+
+
+class ForceSensor(Table, frozen=True, kw_only=True):
+    """Two analog channels that measure the person's force on the handle, along x and y."""
+
+    pins: tuple[Pin, Pin]
+    newtons_per_count: tuple[Gain, Gain]
+    """Negative for a channel whose reading falls as the force grows."""
+    counts_at_zero: tuple[Counts, Counts]
+
+    def __post_init__(self) -> None:
+        if self.pins[0] == self.pins[1] or not all(self.newtons_per_count):
+            raise InputError("a force sensor needs two different pins, and gains that are not 0")
+
+    def newtons(self, axis: int, counts: int) -> float:
+        """Return the force that a reading stands for."""
+        return (counts - self.counts_at_zero[axis]) * self.newtons_per_count[axis]
+
+
+class ImperialProfile(Profile, frozen=True, kw_only=True):
+    """The firmware knows only counts and drive levels, so both scales must be measured."""
+
+    driver: str = "imperial"
+    address: str
+    """HOST:PORT, or HOST alone for the firmware's own port."""
+    metres_per_count: Annotated[float, Meta(ge=1e-7, le=1e-3)] | None = None
+    newtons_at_full_drive: Annotated[float, Meta(ge=1, le=200)] | None = None
+    """What one motor pulls its cable with."""
+    home_to_centre_m: tuple[Offset, Offset] | None = None
+    """From where homing leaves the handle to the workspace's centre."""
+    force_sensor: ForceSensor | None = None
+    sync_pin: Pin | None = None
+
+    def __post_init__(self) -> None:
+        self.host_and_port()
+        if (self.origin == "home") != (self.home_to_centre_m is not None):
+            raise InputError('origin = "home" and home_to_centre_m = [x, y] go together')
+
+    def host_and_port(self) -> tuple[str, int]:
+        """Split the address."""
+        pattern = r"(?:([\w.-]+)|\[([\w:.%]+)\])(?::([0-9]{1,5}))?"
+        found = re.fullmatch(pattern, self.address.strip())
+        if not found or not 0 < int(found[3] or protocol.PORT) < 65536:
+            raise InputError(f"address must be HOST:PORT, not {self.address!r}")
+        return found[1] or found[2], int(found[3] or protocol.PORT)
+
+    def unmeasured(self) -> list[str]:
+        """Name the scales that the profile lacks."""
+        scales = "metres_per_count", "newtons_at_full_drive"
+        return [key for key in scales if getattr(self, key) is None]
+
+    def connect(self, period: float, clock: Clock) -> ImperialRobot:
+        """Connect with the motors at zero, and time the link. A real link keeps real time."""
+        if self.metres_per_count is None:
+            raise InputError(
+                "the profile has no metres_per_count, without which no position can be read: "
+                "measure it with `hman calibrate`"
+            )
+        connection = Connection(*self.host_and_port())
+        try:
+            return ImperialRobot(connection, self, self.metres_per_count, period)
+        except BaseException:
+            connection.close()
+            raise
+
+    def make_safe(self) -> None:
+        """Connect, which zeroes the motors as soon as the firmware has seen the last link end."""
+        Connection(*self.host_and_port()).close()
+
+    def home(self) -> None:
+        """Drive the handle into the (-x, -y) corner and zero the encoders. It cannot be aborted."""
+        with closing(Connection(*self.host_and_port())) as connection:
+            homing.home(connection)

@@ -1,0 +1,165 @@
+"""The Imperial H-Man as a Robot. The host renders the impedance, in current mode."""
+
+import math
+import time
+from typing import TYPE_CHECKING
+
+from hman_drivers.differential import cable_forces, handle_force, handle_from_cables
+from hman_drivers.errors import LinkError, RobotError
+from hman_drivers.imperial import protocol
+from hman_drivers.imperial.connection import Connection, Reply
+from hman_drivers.imperial.homing import require_homed
+from hman_drivers.imperial.pacing import measure_pacing
+from hman_drivers.imperial.protocol import FULL_DRIVE, READ_COUNTS, TICK, ZERO_DRIVE
+from hman_drivers.robot import Description, Impedance, State
+from hman_drivers.velocity import VelocityEstimator
+
+if TYPE_CHECKING:
+    from hman_drivers.imperial.profile import ImperialProfile
+
+LONGEST_SILENCE = 0.5
+RELEASE_PATIENCE = 0.09
+LONGEST_BACKLOG = 0.1
+"""Seconds that a reply may be overdue before nothing more is sent but one zero drive."""
+_PIN_PERIOD = 0.0009
+"""Pins are read at most once in about a millisecond."""
+_IMPOSSIBLE_STEP = 2.0
+"""Metres between two samples that no handle can have moved."""
+
+
+class ImperialRobot:
+    """Keeps several requests in flight, so that the round trip never limits the rate."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        profile: "ImperialProfile",
+        metres_per_count: float,
+        period: float,
+    ) -> None:
+        self._connection, self._step = connection, metres_per_count
+        self._motor_limit, self._sensor = profile.newtons_at_full_drive, profile.force_sensor
+        self.pacing = measure_pacing(connection, period)
+        self.description = Description(
+            name=connection.name,
+            max_force=math.sqrt(2) * (self._motor_limit or 0.0),
+            loop_delay=self.pacing.loop_delay,
+            has_force_sensor=self._sensor is not None,
+            has_sync_input=profile.sync_pin is not None,
+        )
+        self._force_reads = (
+            [protocol.analog_read(p) for p in self._sensor.pins] if self._sensor else []
+        )
+        self._pin_reads = list(self._force_reads)
+        if profile.sync_pin is not None:
+            self._pin_reads.append(protocol.digital_read(profile.sync_pin))
+        self._sensed, self._sync, self._pins_asked = [math.nan, math.nan], 0, -math.inf
+        self._driving = self._commanded = False
+        first, *pins = connection.ask(READ_COUNTS, *self._pin_reads)
+        self.counts = first.values
+        """The two encoders, as last read."""
+        here = handle_from_cables(first.values[0] * self._step, first.values[1] * self._step)
+        self._origin = profile.home_to_centre_m or here
+        self._x, self._y = here[0] - self._origin[0], here[1] - self._origin[1]
+        if profile.origin == "home":
+            require_homed(connection, (self._x, self._y), profile.workspace_m)
+        self._sampled = first.sent + self.pacing.round_trip / 2
+        self._velocity = VelocityEstimator(self._sampled, self._x, self._y)
+        self._take(pins)
+        self._state = State(self._x, self._y, 0.0, 0.0)
+
+    def read(self) -> State:
+        """Return the newest state, waiting part of a period for it where that pays."""
+        connection, (round_trip, longest_wait, _) = self._connection, self.pacing
+        now = time.perf_counter()
+        self._take(connection.collect())
+        overdue = self._overdue(now)
+        if overdue + round_trip > LONGEST_SILENCE:
+            connection.fail(
+                LinkError(
+                    f"the {connection.name} has been silent for {LONGEST_SILENCE:g} s. "
+                    "It has no watchdog: if the motors still push, cut their power"
+                )
+            )
+        if overdue < LONGEST_BACKLOG:
+            requests = [READ_COUNTS] if longest_wait or not self._commanded else []
+            if self._pin_reads and now - self._pins_asked > _PIN_PERIOD:
+                requests += self._pin_reads
+                self._pins_asked = now
+            if requests:
+                connection.send(*requests)
+            if longest_wait:
+                self._take(connection.collect(self._awaited(now), now + longest_wait))
+        self._commanded = False
+        velocity, age = self._velocity, max(time.perf_counter() - self._sampled, 0.0)
+        (fx, fy), sync = self._sensed, self._sync
+        self._state = State(self._x, self._y, velocity.vx, velocity.vy, age, fx, fy, sync)
+        return self._state
+
+    def command(self, impedance: Impedance) -> tuple[float, float]:
+        """Send the drive levels for the state last read, and return the force that they give."""
+        limit = self._motor_limit
+        if limit is None:
+            raise RobotError("newtons_at_full_drive must be measured before the motors are powered")
+        f0, f1 = cable_forces(*impedance.force_on(self._state), limit)
+        if not math.isfinite(f0 + f1):
+            self._connection.send(ZERO_DRIVE)
+            raise RobotError(f"refused to send a force that is not finite: {impedance}")
+        if self._overdue(time.perf_counter()) >= LONGEST_BACKLOG:
+            if self._driving:
+                self._connection.send(ZERO_DRIVE)
+            self._driving = False
+            return 0.0, 0.0
+        # Rounding toward zero keeps the force within its limit.
+        level0, level1 = int(f0 / limit * FULL_DRIVE), int(f1 / limit * FULL_DRIVE)
+        self._connection.send(protocol.drive(level0, level1))
+        self._driving = self._commanded = True
+        return handle_force(level0 * limit / FULL_DRIVE, level1 * limit / FULL_DRIVE)
+
+    def release(self) -> None:
+        """Send zero drive ahead of any wait, and return once the motors have it."""
+        connection = self._connection
+        sent = connection.send(ZERO_DRIVE)
+        self._driving = self._commanded = False
+        self._take(connection.collect(sent, sent + RELEASE_PATIENCE))
+        if connection.unanswered:
+            raise LinkError(
+                f"the {connection.name} did not confirm zero force. "
+                "It has no watchdog: if the motors still push, cut their power"
+            )
+        time.sleep(TICK)  # The reply only says that the levels are stored for the next tick.
+
+    def close(self) -> None:
+        """Send zero drive if the link still allows, and close it."""
+        self._connection.close()
+
+    def _overdue(self, now: float) -> float:
+        unanswered = self._connection.unanswered
+        return now - unanswered[0][1] - self.pacing.round_trip if unanswered else -math.inf
+
+    def _awaited(self, now: float) -> float:
+        """Return when the newest read was sent whose reply should come within the longest wait."""
+        latest = now + self.pacing.longest_wait - self.pacing.round_trip
+        for request, sent in reversed(self._connection.unanswered):
+            if request is READ_COUNTS and sent <= latest:
+                return sent
+        return -math.inf
+
+    def _take(self, replies: list[Reply]) -> None:
+        for request, sent, values in replies:
+            if request.reply is protocol.COUNTS:
+                x, y = handle_from_cables(values[0] * self._step, values[1] * self._step)
+                x, y = x - self._origin[0], y - self._origin[1]
+                if abs(x - self._x) + abs(y - self._y) > _IMPOSSIBLE_STEP:
+                    self._connection.fail_as_garbage("an impossible position")
+                # Replies carry no time. One that is late counts as old, which errs on the safe side.
+                self._sampled = sent + self.pacing.round_trip / 2
+                self.counts, self._x, self._y = values, x, y
+                self._velocity.update(self._sampled, x, y)
+            elif self._sensor and request.reply is protocol.ANALOG:
+                axis = self._force_reads.index(request)
+                self._sensed[axis] = self._sensor.newtons(axis, values[0])
+            elif values[0] > 1:
+                self._connection.fail_as_garbage("a pin level that is neither 0 nor 1")
+            else:
+                self._sync = values[0]
