@@ -67,4 +67,6 @@ class Rig:
 RIGS = [
     Rig("sim"),
     Rig("imperial"),
+    Rig("serial"),
+    Rig("zmq"),
 ]

@@ -106,7 +106,7 @@ class Report(Message, frozen=True, tag="state"):
     run: Number
     t: float
     since_ack: float
-    status: Status
+    status: Annotated[int, Meta(ge=0, le=int(Status.STOPPED))]
     x: float
     y: float
     vx: float

@@ -20,14 +20,12 @@ class LinkProfile(Profile, frozen=True, kw_only=True):
     sync_input: bool = False
 
     def __post_init__(self) -> None:
-        if self.origin == "home" and self.home_to_centre_m is None:
-            raise InputError('origin = "home" needs home_to_centre_m, the offset to the centre')
+        if (self.origin == "home") != (self.home_to_centre_m is not None):
+            raise InputError('origin = "home" and home_to_centre_m = [x, y] go together')
 
     def centre(self, handle_x: float, handle_y: float) -> tuple[float, float]:
         """Return the origin in the device's coordinates, given the handle's place on connecting."""
-        if self.origin == "home" and self.home_to_centre_m is not None:
-            return self.home_to_centre_m
-        return handle_x, handle_y
+        return self.home_to_centre_m or (handle_x, handle_y)
 
     def require_features(self, welcome: Welcome, name: str) -> None:
         """Refuse a device that lacks something that this profile relies on."""

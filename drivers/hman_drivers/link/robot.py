@@ -22,7 +22,7 @@ SILENCE_LIMIT = 0.5
 # Beyond this, setpoints would expire on the way whenever a tick is slightly late.
 LONGEST_ROUND_TRIP = 0.025
 
-CAUSES = {
+CAUSES: dict[int, str] = {
     Status.RELEASED: "it was released, but not by this program",
     Status.EXPIRED: f"its watchdog saw no fresh command for {WATCHDOG * 1000:g} ms",
     Status.REFUSED: "a command or its own reading was out of range",

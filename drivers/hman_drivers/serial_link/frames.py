@@ -21,8 +21,6 @@ from hman_drivers.link.messages import (
 
 LONGEST_FRAME = 64
 """The most bytes between two zeros."""
-CLOCK_WRAP = 2**32 / 1e6
-"""Seconds after which device time, in microseconds, starts again from zero."""
 
 LAYOUTS: dict[type[Message], tuple[int, struct.Struct]] = {
     Hello: (0x01, struct.Struct("<BII3f")),
@@ -75,7 +73,6 @@ def decode(frame: bytes) -> Message | None:
         if fields[6] > Status.STOPPED:
             return None
         fields[4] /= 1e6
-        fields[6] = Status(fields[6])
     return kind(*fields)
 
 

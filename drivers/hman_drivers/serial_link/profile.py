@@ -28,8 +28,8 @@ class SerialProfile(LinkProfile, frozen=True, kw_only=True):
     port: Annotated[str, Meta(min_length=1, max_length=255)]
     """Such as "/dev/ttyACM0", "COM3" or "socket://HOST:PORT"."""
     baud: Annotated[int, Meta(ge=115_200, le=12_000_000)] = 921_600
-    metres_per_count: Annotated[float, Meta(ge=1e-8, le=1e-3)] | None = None
-    newtons_at_full_drive: Annotated[float, Meta(ge=0.1, le=500)] | None = None
+    metres_per_count: Annotated[float, Meta(ge=1e-7, le=1e-3)] | None = None
+    newtons_at_full_drive: Annotated[float, Meta(ge=1, le=200)] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

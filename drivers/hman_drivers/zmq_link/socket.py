@@ -31,7 +31,9 @@ class ZmqChannel:
             self._socket.connect(address)
         except zmq.ZMQError as error:
             self.close()
-            raise LinkError(f"cannot connect to {address}: {zmq.strerror(error.errno)}") from None
+            raise LinkError(
+                f"cannot connect to {address}: {error.strerror.partition(' (addr')[0]}"
+            ) from None
 
     def wait_for_connection(self, timeout: float) -> None:
         """Return as soon as a message can be sent."""

@@ -1,0 +1,188 @@
+"""The device's side of the serial and zmq links, in Python.
+
+It follows drivers/firmware/hman_link.c rule for rule, so that emulating needs no compiler.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hman_drivers.differential import cable_forces, handle_from_cables
+from hman_drivers.link.messages import (
+    MAX_FORCE,
+    MAX_POSITION,
+    MAX_SPEED,
+    STREAM_LEASE,
+    TARGET_COAST,
+    VERSION,
+    WATCHDOG,
+    Hello,
+    Message,
+    Release,
+    Report,
+    Setpoint,
+    Status,
+    Stop,
+    Stopped,
+    ToHost,
+    Welcome,
+    in_range,
+)
+from hman_drivers.robot import Impedance, State
+
+TICK = 0.001
+VELOCITY_FILTER = 0.002
+
+
+class Sample(NamedTuple):
+    """One reading of the board."""
+
+    micros: int
+    counts: tuple[int, int]
+    sensed: tuple[float, float] = (0.0, 0.0)
+    sync: int = 0
+    homed: bool = True
+    blocked: bool = False
+
+
+class LinkDevice:
+    """Turns samples and the host's messages into drive levels and replies."""
+
+    def __init__(self, first: Sample) -> None:
+        self.levels = 0.0, 0.0
+        """Each motor's drive level, from -1 to 1."""
+        self.status = Status.RELEASED
+        self.session = 0
+        self._sample, self._count_rates = first, (0.0, 0.0)
+        self._ack = self._run = self._state_seq = 0
+        self._acked_at = self._commanded_at = self._target_at = self._state_due_at = 0
+        self._state_micros, self._streaming = 0, False
+        self._metres_per_count = self._newtons_at_full_drive = 0.0
+        self._target = Impedance(0, 0, 0, 0, 0, 0, 0, 0, 0)
+
+    def tick(self, sample: Sample, messages: Iterable[Message]) -> list[ToHost]:
+        """Obey the messages, set `levels`, and return what is to be sent."""
+        self.begin_tick(sample)
+        replies = [*map(self.obey, messages), self.end_tick()]
+        return [reply for reply in replies if reply is not None]
+
+    def begin_tick(self, sample: Sample) -> None:
+        """Take a sample, and run the watchdog before any message is read."""
+        self._take(sample)
+        if self._since(self._commanded_at) >= WATCHDOG:
+            self.switch_off(Status.EXPIRED)
+
+    def end_tick(self) -> Report | None:
+        """Set `levels`, and return a state if one is due."""
+        sample, scale = self._sample, self._metres_per_count
+        x, y = (scale * part for part in handle_from_cables(*sample.counts))
+        vx, vy = (scale * part for part in handle_from_cables(*self._count_rates))
+        if sample.blocked:
+            self.switch_off(Status.BLOCKED)
+        if max(abs(x), abs(y)) > MAX_POSITION or max(abs(vx), abs(vy)) > MAX_SPEED:
+            self.switch_off(Status.REFUSED)
+        if self.status == Status.POWERED:
+            self._render(State(x, y, vx, vy))
+
+        if self._since(self._acked_at) >= STREAM_LEASE:
+            self._streaming = False
+        if self._streaming and self._since(self._state_due_at) >= -TICK / 2:
+            self._state_due_at = sample.micros + self._state_micros
+            self._state_seq += 1
+            numbers = self.session, self._state_seq, self._ack, self._run
+            times = sample.micros / 1e6, self._since(self._acked_at)
+            handle = x, y, vx, vy, *sample.sensed
+            return Report(*numbers, *times, self.status, *handle, sample.sync)
+        return None
+
+    def switch_off(self, reason: Status) -> None:
+        """Zero the motors. The first reason stands, unless a stop follows it."""
+        self.levels = 0.0, 0.0
+        if self.status == Status.POWERED or reason == Status.STOPPED:
+            self.status = reason
+
+    def _since(self, micros: int) -> float:
+        return (self._sample.micros - micros) / 1e6
+
+    def _take(self, sample: Sample) -> None:
+        last, self._sample = self._sample, sample
+        span = VELOCITY_FILTER + self._since(last.micros)
+        rate0, rate1 = (
+            (rate * VELOCITY_FILTER + count - before) / span
+            for rate, count, before in zip(
+                self._count_rates, sample.counts, last.counts, strict=True
+            )
+        )
+        self._count_rates = rate0, rate1
+
+    def _render(self, state: State) -> None:
+        target, full = self._target, self._newtons_at_full_drive
+        coast = min(self._since(self._commanded_at), TARGET_COAST)
+        ahead = (self._commanded_at - self._target_at) / 1e6 + coast
+        moved = target._replace(x=target.x + target.vx * ahead, y=target.y + target.vy * ahead)
+        f0, f1 = cable_forces(*moved.force_on(state), full)
+        self.levels = f0 / full, f1 / full
+
+    def obey(self, message: Message) -> ToHost | None:
+        """Act on one message, and return its answer if it has one."""
+        if isinstance(message, Stop):
+            self.switch_off(Status.STOPPED)
+            return Stopped(message.token)
+        if isinstance(message, Hello):
+            return self._on_hello(message)
+        if isinstance(message, Release | Setpoint) and message.session == self.session != 0:
+            newer = message.seq > self._ack
+            if newer:
+                self._ack, self._acked_at = message.seq, self._sample.micros
+                if not self._streaming:
+                    self._state_due_at, self._streaming = self._sample.micros, True
+            if isinstance(message, Release):
+                self.switch_off(Status.RELEASED)
+            elif newer:
+                self._on_setpoint(message)
+        return None
+
+    def _on_hello(self, hello: Hello) -> Welcome | None:
+        if hello.version != VERSION:
+            return self._welcome(0, 0)
+        if not (
+            hello.session
+            and 0 <= hello.state_period <= 0.02
+            and 1e-9 <= hello.metres_per_count <= 1
+            and 0 <= hello.newtons_at_full_drive <= MAX_FORCE
+        ) or (hello.session == self.session and hello.seq <= self._ack):
+            return None
+        self.switch_off(Status.RELEASED)
+        if hello.session != self.session:
+            self.session, self.status = hello.session, Status.RELEASED
+            self._run = self._state_seq = 0
+        self._ack, self._streaming = hello.seq, False
+        self._state_micros = round(hello.state_period * 1e6)
+        self._metres_per_count = hello.metres_per_count
+        self._newtons_at_full_drive = hello.newtons_at_full_drive
+        return self._welcome(hello.session, hello.seq)
+
+    def _welcome(self, session: int, seq: int) -> Welcome:
+        max_force, lag = math.sqrt(2) * self._newtons_at_full_drive, VELOCITY_FILTER + TICK / 2
+        homed = self._sample.homed
+        return Welcome(
+            VERSION, session, seq, max_force, TICK, lag, homed, force_sensor=True, sync_input=True
+        )
+
+    def _on_setpoint(self, setpoint: Setpoint) -> None:
+        starting = setpoint.run > self._run
+        if starting:
+            self._run = setpoint.run
+            if self.status != Status.STOPPED:
+                self.status = Status.POWERED
+        if self.status != Status.POWERED or setpoint.run != self._run:
+            return
+        now = self._sample.micros
+        if not (in_range(setpoint) and 0 <= setpoint.t < 1e12 and self._newtons_at_full_drive):
+            self.switch_off(Status.REFUSED)
+        # The serial link's clock has 32 bits. A time in the future comes out as very old.
+        elif (age := (now - round(setpoint.t * 1e6)) % 2**32) / 1e6 < WATCHDOG:
+            self._target = Impedance(*(getattr(setpoint, key) for key in Impedance._fields))
+            self._commanded_at, self._target_at = now, now - age
+        elif starting:
+            self.switch_off(Status.EXPIRED)

@@ -1,0 +1,54 @@
+"""A serial port with no hardware behind it."""
+
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+
+class Terminal:
+    """A pseudo-terminal under a name that lasts when it is unplugged and plugged in again."""
+
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="hman-")
+        self.path = Path(self._folder.name, "tty")
+        self.descriptor = self._plug_in()
+
+    def replug(self) -> None:
+        """Hang up on whoever has the port open."""
+        os.close(self.descriptor)
+        self.path.unlink()
+        self.descriptor = self._plug_in()
+
+    def read(self) -> bytes | None:
+        """Return what the host has sent, or None if nobody has the port open."""
+        try:
+            return os.read(self.descriptor, 4096)
+        except BlockingIOError:
+            return b""
+        except OSError:
+            return None
+
+    def write(self, data: bytes) -> None:
+        """Send what fits, as a UART does when nobody reads."""
+        with suppress(OSError):
+            os.write(self.descriptor, data)
+
+    def close(self) -> None:
+        """Remove the port."""
+        os.close(self.descriptor)
+        self._folder.cleanup()
+
+    def _plug_in(self) -> int:
+        if sys.platform == "win32":
+            raise OSError("Windows has no pseudo-terminals")
+        else:  # noqa: RET506, since mypy skips only a branch for another platform
+            import tty
+
+            device, host = os.openpty()
+            tty.setraw(host)
+            self.path.symlink_to(os.ttyname(host))
+            os.close(host)
+            os.set_blocking(device, False)
+            return device
