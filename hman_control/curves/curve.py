@@ -77,6 +77,11 @@ class Curve:
         points = self.points[:-1] if self.closed else self.points
         return 2 * float(np.hypot(*(points - points.mean(axis=0)).T).max())
 
+    @cached_property
+    def sharpest(self) -> float:
+        """The greatest magnitude of curvature."""
+        return float(np.abs(self.curvature).max())
+
     @property
     def normals(self) -> Array:
         """The unit normal at each node, to the left of travel."""
@@ -102,17 +107,28 @@ class Curve:
 
     def at(self, s: float) -> Frame:
         """Return the frame at arc length `s`."""
-        node, part = self.cell(s)
-        x, y, tx, ty, curvature = self.rows[node]
-        _, _, next_tx, next_ty, next_curvature = self.rows[node + 1]
-        along = part * self.spacing
+        # This runs several times a tick, so it repeats `cell` and skips Frame's slow constructor.
+        rows, length, spacing = self.rows, self.length, self.spacing
+        place = (
+            s % length if self.closed else 0.0 if s < 0 else length if s > length else s
+        ) / spacing
+        node = int(place)
+        if node == len(rows) - 1:
+            node -= 1
+        part = place - node
+        x, y, tx, ty, curvature = rows[node]
+        _, _, next_tx, next_ty, next_curvature = rows[node + 1]
+        along = part * spacing
         turn_x, turn_y = part * (next_tx - tx), part * (next_ty - ty)
-        return Frame(
-            x + along * (tx + turn_x / 2),
-            y + along * (ty + turn_y / 2),
-            tx + turn_x,
-            ty + turn_y,
-            curvature + part * (next_curvature - curvature),
+        return tuple.__new__(
+            Frame,
+            (
+                x + along * (tx + 0.5 * turn_x),
+                y + along * (ty + 0.5 * turn_y),
+                tx + turn_x,
+                ty + turn_y,
+                curvature + part * (next_curvature - curvature),
+            ),
         )
 
     def sample(self, values: Array, s: Array) -> Array:

@@ -9,14 +9,17 @@ from numpy.typing import ArrayLike, NDArray
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
 from hman_control.curves.interpolation import STENCIL, interpolate
-from hman_control.curves.smoothing import Path, arc_lengths, blur, denoise, round_corners
-from hman_drivers.errors import InputError
+from hman_control.curves.scatter import denoise, scatter, untangle
+from hman_control.curves.smoothing import Path, arc_lengths, as_path, blur, round_corners
+from hman_drivers.errors import InputError, require_range
 
 TOLERANCE = 0.001
 """How far the curve may pass from a point, in metres, beyond the points' own noise."""
 WORKSPACE_SIZE = 0.5
 """Past this size a curve can only run offline, and the tolerance grows in proportion."""
 SMALLEST, LARGEST, LONGEST = 0.005, 3.0, 100.0
+NOISIEST = 2
+"""In tolerances: any greater scatter is taken to be the shape itself."""
 CORNER = math.radians(35)
 """A sharper turn at one point is a corner, not a sample of a smooth bend."""
 
@@ -27,34 +30,22 @@ def curve_from_points(points: ArrayLike, name: str = "points", closed: bool | No
     Unless `closed` says, it is closed if its ends are about as near as its other neighbours.
     """
     path = _checked(as_rows(points, name), name)
-    size = 2 * float(np.abs(path - path.mean()).max())
+    size = _size(path)
     tolerance = TOLERANCE * max(1, size / WORKSPACE_SIZE)
-    if closed is None:
-        closed = _ends_meet(path, size)
-    if closed:
-        path = _one_lap(path, size)
+    noise = scatter(path)
+    noise = noise if noise < NOISIEST * tolerance else 0
+    path, parameter, closed = _tidied(path, closed, size, tolerance, noise)
     arc = arc_lengths(path)
-    # Points nearer together than this add nothing to the shape, and their rounding bends it.
-    kept = np.flatnonzero(np.diff(arc // (tolerance / 10), prepend=-1))
-    kept = np.append(kept[arc[kept] < arc[-1] - tolerance / 20], len(path) - 1)
-    path, parameter = path[kept], kept * (math.tau / kept[-1])
-    moves = np.abs(np.diff(path, prepend=np.inf)) > 0
-    path, parameter = path[moves], parameter[moves]
-    arc = arc_lengths(path)
-    if arc[-1] > LONGEST:
-        raise InputError(f"{name} is {arc[-1]:.0f} m long: the limit is {LONGEST:g} m")
+    require_size(name, SMALLEST, arc[-1])
 
     # A power of two keeps the Fourier transforms quick.
     count = 2 ** max(math.ceil(math.log2(8 * arc[-1] / tolerance)), 11)
     even, spacing = np.linspace(0, arc[-1], count + 1, retstep=True)
     fine = _through(path, closed, even, tolerance)
     parameter = np.interp(even, arc, parameter)
-    noise = _noise(path)
-    if 1e-8 < noise < 1.5 * tolerance:
-        finest = max(4 * noise, float(np.median(np.diff(arc))) / 2) / spacing
-        # Noise lengthens the path, so widths along it are stretched to match.
-        stretch = arc[-1] / arc_lengths(blur(fine, 4 * finest, closed, passes=2))[-1]
-        fine = denoise(fine, closed, noise, finest, 0.06 * size * stretch / spacing)
+    if noise > 1e-8:
+        finest = max(5 * noise, float(np.median(np.diff(arc))) / 2) / spacing
+        fine = denoise(fine, closed, noise, finest, 0.1 * size / spacing, tolerance)
     fine = blur(fine, 0.1 * tolerance / spacing, closed)
     fine, source = round_corners(fine, closed, 0.9 * tolerance)
     return _tabulated(name, fine, closed, np.interp(source, np.arange(count + 1), parameter))
@@ -71,18 +62,57 @@ def as_rows(points: ArrayLike, name: str) -> Array:
     return xy
 
 
-def _checked(xy: Array, name: str) -> Path:
-    """Return points of a sensible size as complex numbers, without immediate repeats."""
-    if not np.abs(xy).max() < 1e9 or (size := np.ptp(xy, axis=0).max()) > LARGEST:
+def require_size(name: str, across: float, length: float = 0) -> None:
+    """Refuse a curve whose width or length, in metres, no arm could trace."""
+    if across > LARGEST:
         raise InputError(
-            f"{name} reaches {np.abs(xy).max():.4g} m, so it is not in metres. For millimetres, "
+            f"{name} is {across:.4g} m across, beyond an arm's reach. If it is in millimetres, "
             "head its columns x_mm,y_mm or give --scale 0.001"
         )
-    if size < SMALLEST:
-        raise InputError(f"{name} is only {size * 1e3:.2g} mm across: check its unit and --scale")
-    path = xy[:, 0] + 1j * xy[:, 1]
+    if across < SMALLEST:
+        raise InputError(f"{name} is only {across * 1e3:.2g} mm across: check its unit and --scale")
+    if length > LONGEST:
+        raise InputError(f"{name} is {length:.0f} m long: the limit is {LONGEST:g} m")
+
+
+def _checked(xy: Array, name: str) -> Path:
+    """Return points of a sensible size as complex numbers, without immediate repeats."""
+    require_size(name, max(float(axis.max()) - float(axis.min()) for axis in xy.T))
+    require_range(f"the reach of {name}", float(np.abs(xy).max()), 0, 10, "m")
+    path = as_path(xy)
     distinct: Path = path[np.abs(np.diff(path, prepend=np.inf)) > 1e-12]
     return distinct
+
+
+def _size(path: Path) -> float:
+    """Return `Curve.size` for the polyline, which does not depend on how densely it is sampled."""
+    centroid = np.average((path[1:] + path[:-1]) / 2, weights=np.abs(np.diff(path)))
+    return 2 * float(np.abs(path - centroid).max())
+
+
+def _tidied(
+    path: Path, closed: bool | None, size: float, tolerance: float, noise: float
+) -> tuple[Path, Array, bool]:
+    """Return the points that shape the curve, their parameter, and whether they make a lap."""
+    jitter = max(tolerance, 4 * noise)
+    ends = path[[0, -1]]
+    path, index = untangle(path, np.arange(len(path), dtype=float), jitter)
+    if closed is None:
+        closed = bool(ends[0] == ends[1]) or _ends_meet(path, size)
+    if closed:
+        count = _lap_count(path, size)
+        path, index = (
+            np.append(path[:count], path[0]),
+            np.append(index[:count], index[count - 1] + 1),
+        )
+        path, index = untangle(path, index, jitter)
+        path[-1] = path[0]
+    # Points nearer together than this add nothing to the shape, and their rounding bends it.
+    arc = arc_lengths(path)
+    kept = np.flatnonzero(np.diff(arc // (tolerance / 10), prepend=-1))
+    kept = np.append(kept[arc[kept] < arc[-1] - tolerance / 20], len(path) - 1)
+    kept = kept[np.abs(np.diff(path[kept], prepend=np.inf)) > 0]
+    return path[kept], (index[kept] - index[0]) * (math.tau / (index[-1] - index[0])), closed
 
 
 def _ends_meet(path: Path, size: float) -> bool:
@@ -91,23 +121,20 @@ def _ends_meet(path: Path, size: float) -> bool:
     return bool(gap <= usual and gap < 0.75 * steps.sum())
 
 
-def _one_lap(path: Path, size: float) -> Path:
-    """Return the path ending on its first point, less any short overrun past that point."""
+def _lap_count(path: Path, size: float) -> int:
+    """Return how many points come before the path regains, or slightly overruns, its start."""
     arc = arc_lengths(path)
-    ahead = path[min(np.searchsorted(arc, 0.02 * size), len(path) - 1)] - path[0]
-    heading = path[-1] - path[max(np.searchsorted(arc, arc[-1] - 0.02 * size) - 1, 0)]
-    near = np.abs(path - path[0]) < 0.05 * size
-    past = ((path - path[0]) * np.conj(ahead)).real > 0
-    overrun = (near & past & ((heading * np.conj(ahead)).real > 0)) | (
-        np.abs(path - path[0]) < 1e-9
-    )
-    return np.append(path[: len(path) - np.argmin(overrun[::-1])], path[0])
+    ahead = np.conj(np.interp(0.02 * size, arc, path) - path[0])
+    arriving = path[-1] - np.interp(arc[-1] - 0.02 * size, arc, path)
+    distance = np.abs(path - path[0])
+    past = (distance < 0.05 * size) & (((path - path[0]) * ahead).real > 0)
+    overrun = (past & ((arriving * ahead).real > 0)) | (distance < 1e-9)
+    return len(path) - int(np.argmin(overrun[::-1]))
 
 
 def _through(path: Path, closed: bool, places: Array, tolerance: float) -> Path:
     """Interpolate smoothly between corners. An edge that would bulge too far stays straight."""
     arc = arc_lengths(path)
-    straight: Path = np.interp(places, arc, path)
     if closed:
         lap, index = np.divmod(np.arange(-STENCIL, len(path) + STENCIL), len(path) - 1)
         path, arc = path[index], arc[index] + lap * arc[-1]
@@ -116,21 +143,16 @@ def _through(path: Path, closed: bool, places: Array, tolerance: float) -> Path:
     breaks: NDArray[np.intp] = 1 + np.flatnonzero(
         np.abs(np.angle(chords[1:] / chords[:-1])) > CORNER
     )
-    middles = interpolate(arc, xy, (arc[1:] + arc[:-1]) / 2, breaks) @ [1, 1j]
-    bulging = np.abs(middles - path[:-1] - chords / 2) > np.minimum(tolerance, np.abs(chords) / 8)
-    edges = np.flatnonzero(bulging)
-    smooth = interpolate(arc, xy, places, np.concatenate([breaks, edges, edges + 1])) @ [1, 1j]
-    return np.where(np.abs(smooth - straight) < 1.5 * tolerance, smooth, straight)
-
-
-def _noise(path: Path) -> float:
-    """Estimate the points' scatter from how far each lies aside of its neighbours' polynomial."""
-    if len(path) < 40:
-        return 0.0
-    arc, xy = arc_lengths(path), np.column_stack([path.real, path.imag])
-    miss = path[1:-1:2] - interpolate(arc[::2], xy[::2], arc[1:-1:2]) @ [1, 1j]
-    aside = (miss * np.exp(-1j * np.angle(path[2::2] - path[:-2:2]))).imag
-    return float(np.quantile(np.abs(aside), 0.75)) / 1.4
+    middles = as_path(interpolate(arc, xy, (arc[1:] + arc[:-1]) / 2, breaks))
+    lengths = np.abs(chords)
+    bulges = np.abs(((middles - path[:-1]) * chords.conj()).imag) / lengths
+    drifts = np.abs(middles - path[:-1] - chords / 2)
+    straight = (bulges > tolerance) | (drifts > lengths / 8)
+    edges = np.flatnonzero(straight)
+    # Knots spaced by each edge's length along its bend are truer than knots spaced by chords.
+    knots = np.cumsum(np.append(0, lengths + np.where(straight, 0, 8 / 3 * bulges**2 / lengths)))
+    breaks = np.concatenate([breaks, edges, edges + 1])
+    return as_path(interpolate(knots, xy, np.interp(places, arc, knots), breaks))
 
 
 def _tabulated(name: str, path: Path, closed: bool, parameter: Array) -> Curve:

@@ -14,6 +14,11 @@ from hman_control.arrays import Array
 Path = NDArray[np.complex128]
 
 
+def as_path(xy: Array) -> Path:
+    """Return rows of x, y as a path."""
+    return np.asarray(xy[:, 0] + 1j * xy[:, 1], dtype=complex)
+
+
 def arc_lengths(path: Path) -> Array:
     """Return the distance along the path to each of its points."""
     return np.concatenate([[0], np.cumsum(np.abs(np.diff(path)))])
@@ -31,27 +36,6 @@ def blur(values: NDArray[Any], width: float, closed: bool, passes: int = 1) -> N
     wave = np.resize(np.fft.ifft(np.fft.fft(wave) * (1 - loss**passes)), len(values))
     blurred: NDArray[Any] = trend + (wave if np.iscomplexobj(values) else wave.real)
     return blurred
-
-
-def denoise(path: Path, closed: bool, noise: float, finest: float, widest: float) -> Path:
-    """Average as widely, place by place, as moves the path sideways by no more than its noise.
-
-    So straights and gentle bends are smoothed widely while corners stay. Widths are in samples.
-    """
-    smooth = previous = blur(path, finest, closed, passes=2)
-    trusted = np.ones(len(path))
-    width = finest
-    while (width := 1.5 * width) < widest and trusted.max() > 0.01:
-        wider = blur(path, width, closed, passes=2)
-        change = (wider - previous) * np.exp(-1j * np.angle(np.gradient(wider)))
-        harmed = np.maximum(np.abs(change.imag), np.abs(change.real) / 10) / noise
-        harm = np.clip(2 * harmed - 1, 0, 1)
-        if not closed:  # `blur` pins the ends, so what lies near them is mirrored first.
-            harm = np.concatenate([harm, harm[-2::-1]])
-        trusted *= np.exp(-30 * np.abs(blur(harm, width, True)[: len(path)]))
-        smooth = smooth + blur(trusted, width / 2, closed) * (wider - previous)
-        previous = wider
-    return smooth
 
 
 def round_corners(path: Path, closed: bool, tolerance: float) -> tuple[Path, Array]:

@@ -1,10 +1,13 @@
 """The closest point of a curve to a moving hand, searched downhill from a nearby arc length."""
 
+from math import hypot
+
 import numpy as np
 
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
 
+PROBES = 8
 STRIDE = 0.005
 """The longest step of the search, in metres: short enough never to hop to another branch."""
 SETTLED = 1e-4
@@ -14,25 +17,78 @@ FLATTEST = 0.2
 
 
 def closest_arc(curve: Curve, x: float, y: float, s: float, reach: float = 0.05) -> float:
-    """Return the arc length closest to (x, y), searching downhill from `s` for at most `reach`.
+    """Return the arc length closest to (x, y), searching about `reach` either way from `s`.
 
-    Starting from the previous answer keeps the branch at a crossing. On a closed curve the
-    result is not wrapped, so it counts laps.
+    Starting from the previous answer keeps the branch at a crossing. When the hand cuts across
+    a tight bend, the answer jumps across it too. On a closed curve the result is not wrapped,
+    so it counts laps.
     """
-    for _ in range(int(reach / STRIDE) + 2):
-        cx, cy, tx, ty, curvature = curve.at(s)
-        dx, dy = x - cx, y - cy
-        step = (tx * dx + ty * dy) / max(1 - curvature * (tx * dy - ty * dx), FLATTEST)
-        s += min(max(step, -STRIDE), STRIDE)
-        if not curve.closed and not 0 <= s <= curve.length:
-            return min(max(s, 0.0), curve.length)
-        if -SETTLED < step < SETTLED:
+    found, distance = _descend(curve, x, y, s, reach)
+    if distance * curve.sharpest < 0.3:  # Too near the curve for any bend to hide a closer point.
+        return found
+    span = min(10 * distance, 1.5 * reach)
+    retreating = found < s
+    # A hand that seems to retreat has more likely rounded the bend ahead, so that side is favoured.
+    for side, handicap in ((span, 1.3 if retreating else 0.8), (-span, 0.3)):
+        beyond = _past_ridge(curve, x, y, found, distance, side)
+        if beyond is not None:
+            other, other_distance = _descend(curve, x, y, beyond, span / PROBES)
+            if other_distance < handicap * distance:
+                return other
+        if found > s + SETTLED:
             break
-    return s
+    return found
+
+
+def _descend(curve: Curve, x: float, y: float, s: float, reach: float) -> tuple[float, float]:
+    """Return the nearest local minimum of distance by Newton's method, and that distance."""
+    rows, spacing, length, closed = curve.rows, curve.spacing, curve.length, curve.closed
+    stride, previous = STRIDE, 0.0
+    steps_left = reach / STRIDE + 4
+    while True:
+        if not closed:
+            s = 0.0 if s < 0 else length if s > length else s
+        wrapped = s % length if closed else s
+        node = int(wrapped / spacing + 0.5)
+        cx, cy, tx, ty, curvature = rows[node]
+        dx, dy = x - cx, y - cy
+        along, aside = tx * dx + ty * dy, tx * dy - ty * dx
+        slope = 1 - curvature * aside
+        step = along / (slope if slope > FLATTEST else FLATTEST) + node * spacing - wrapped
+        steps_left -= 1
+        if step * previous < 0:  # Overshot, as happens outside a sharp corner.
+            stride = abs(previous) / 2
+        previous = stride if step > stride else -stride if step < -stride else step
+        s += previous
+        if not closed and not 0 <= s <= length and node in (0, len(rows) - 1):
+            return min(max(s, 0.0), length), hypot(dx, dy)
+        if -spacing < previous < spacing or steps_left < 0:
+            distance = hypot(dx, dy) if steps_left < 0 else abs(aside)
+            return s if closed else min(max(s, 0.0), length), distance
+
+
+def _past_ridge(
+    curve: Curve, x: float, y: float, s: float, distance: float, span: float
+) -> float | None:
+    """Return roughly where, within `span` of `s`, the distance has risen and fallen again."""
+    rows, last = curve.rows, len(curve.rows) - 1
+    best = None
+    for probe in range(1, PROBES + 1):
+        arc = s + span * probe / PROBES
+        node = round(arc / curve.spacing)
+        if not (curve.closed or 0 <= node < last):
+            break
+        row = rows[node % last]
+        earlier, distance = distance, hypot(x - row[0], y - row[1])
+        if distance < earlier:
+            best = arc
+        elif best is not None:
+            break
+    return best
 
 
 def closest_arcs(curve: Curve, xy: Array, s: Array) -> Array:
-    """Return `closest_arc` for many positions at once, each from its own starting arc length."""
+    """Return the nearest local minimum of distance for many positions, each from its own `s`."""
     s = s.copy()
     table = np.column_stack([curve.points, curve.tangents, curve.curvature])
     moving = np.arange(len(s))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from hman_control.arrays import Array
 from hman_control.files.tables import Table
 from hman_drivers.errors import InputError, UnknownNameError
@@ -80,10 +82,19 @@ def column_in_si(
     return table.columns[index] * units[unit] if unit else table.columns[index], unit
 
 
+def positions_in_si(table: Table, x: int, y: int, given: str | None) -> tuple[Array, str | None]:
+    """Return two columns as rows of x, y in metres, and the unit that was stated for x."""
+    xs, x_unit = column_in_si(table, x, "x", given)
+    ys, y_unit = column_in_si(table, y, "y", given)
+    if None in (x_unit, y_unit) and {x_unit, y_unit} - {None, "m"}:
+        raise InputError(f"{table.source} gives a unit for only one of x and y: head both with it")
+    return np.column_stack([xs, ys]), x_unit
+
+
 def _by_role(table: Table, role: str, roles: str) -> int:
     hint = "name them with --columns TIME,X,Y" if "t" in roles else "head two of them x,y"
     if not any(table.names):
-        filled = [i for i, column in enumerate(table.columns) if (column == column).any()]
+        filled = [i for i, column in enumerate(table.columns) if not np.isnan(column).all()]
         if len(filled) == len(roles):
             return filled[roles.index(role)]
         raise InputError(

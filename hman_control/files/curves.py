@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from hman_control.arrays import Array
 from hman_control.curves.builtin import BUILTIN_NAMES, builtin_curve, builtin_name
 from hman_control.curves.curve import Curve
 from hman_control.curves.points import as_rows, curve_from_points
-from hman_control.files.columns import column_in_si, find_columns
+from hman_control.files.columns import find_columns, positions_in_si
 from hman_control.files.tables import read_table
 from hman_control.files.writing import PathLike
 from hman_drivers.errors import InputError, require_range
@@ -55,20 +56,22 @@ def _read_curve(path: Path, scale: float) -> Curve:
             f"unknown curve {str(path)!r}: give a CSV or SVG file, or one of "
             + ", ".join(BUILTIN_NAMES)
         )
-    points, closed = _read_points(path)
+    points: Array
+    closed: bool | None
+    if drawing := re.fullmatch(r"(?i)(.*\.svg)(?:#(.+))?", path.name):
+        from hman_control.files.svg import read_svg
+
+        points, closed = read_svg(path.with_name(drawing[1]), drawing[2], scale)
+    else:
+        points, closed = _read_points(path)
     return curve_from_points(scale * points, path.name, closed)
 
 
 def _read_points(path: Path) -> tuple[Array, bool | None]:
     """Return a point list in metres, and whether a line above it says `open` or `closed`."""
     table = read_table(path)
-    found = find_columns(table, "xy")
-    (x, x_unit), (y, y_unit) = (
-        column_in_si(table, index, role, None) for index, role in zip(found, "xy", strict=True)
-    )
-    if {x_unit, y_unit} - {None, "m"} and None in (x_unit, y_unit):
-        raise InputError(f"{path} gives a unit for only one of x and y")
-    points = np.column_stack([x, y])
+    x, y = find_columns(table, "xy")
+    points, _ = positions_in_si(table, x, y, None)
     if not (finite := np.isfinite(points).all(axis=1)).all():
         raise InputError(f"{path}: {table.where(int(finite.argmin()))} lacks a finite x or y")
     words = {line.strip('#%,;" \t').casefold() for line in table.title}

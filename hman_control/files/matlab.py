@@ -45,7 +45,7 @@ def read_matlab(path: Path) -> Table:
     if len(channels) > MOST_COLUMNS:
         raise InputError(f"{path} has over {MOST_COLUMNS} channels: it is not a trace")
     # A matrix that was allocated ahead of the recording ends in zeros.
-    channels = channels[:, : channels.shape[1] - np.argmax(channels.any(axis=0)[::-1])]
+    channels = channels[:, : np.flatnonzero(np.any(channels, axis=0)).max(initial=-1) + 1]
     named = AUTHORS_ROWS if "data" in matrices and len(channels) >= 7 else {}
     return Table(str(path), [named.get(i, "") for i in range(len(channels))], list(channels))
 
@@ -53,9 +53,10 @@ def read_matlab(path: Path) -> Table:
 def _variables(path: Path) -> dict[str, Any]:
     from scipy.io import loadmat, whosmat
 
-    content = io.BytesIO(read_bytes(path, LARGEST_FILE))
+    content: Any = io.BytesIO(read_bytes(path, LARGEST_FILE))
     try:
-        if sum(math.prod(shape) for _, shape, _ in whosmat(content)) <= MOST_NUMBERS:
+        sizes = [math.prod(shape) for _, shape, _ in whosmat(content)]
+        if sum(sizes) <= MOST_NUMBERS:
             return dict(loadmat(content, simplify_cells=True))
     except NotImplementedError:
         raise InputError(f"{path} is in MATLAB's 7.3 format: save it with the -v7 flag") from None

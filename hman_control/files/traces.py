@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hman_control.arrays import Array
-from hman_control.files.columns import column_in_si, find_columns
+from hman_control.files.columns import column_in_si, find_columns, positions_in_si
 from hman_control.files.matlab import read_matlab
 from hman_control.files.tables import BLOCK_LINES, Table, read_table
 from hman_control.files.writing import PathLike, atomic_path
@@ -49,12 +49,7 @@ def read_trace(
         name, table = "trace", _memory_table(source)
     found = find_columns(table, "txy", columns)
     t, stated_time = column_in_si(table, found[0], "t", time_unit)
-    x, stated_length = column_in_si(table, found[1], "x", length_unit)
-    y, stated_for_y = column_in_si(table, found[2], "y", length_unit)
-    if stated_length != stated_for_y and "m" not in (stated_length, stated_for_y):
-        if not (stated_length and stated_for_y):
-            raise InputError(f"{table.source} gives a unit for only one of x and y")
-    xy = np.column_stack([x, y])
+    xy, stated_length = positions_in_si(table, found[1], found[2], length_unit)
     rows, t = _timed_rows(table, t, xy)
     xy = xy[rows]
     _check_lengths(table.source, xy, stated_length)
