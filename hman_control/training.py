@@ -1,24 +1,70 @@
 """Learning a model from a person's traces."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from numbers import Real
+from typing import Any, Literal, get_args
 
 from hman_control.curves.curve import Curve
+from hman_control.files.curves import load_curve
+from hman_control.files.traces import TraceSource, read_trace
 from hman_control.files.writing import PathLike
-from hman_control.learning.style.model import PowerLaw, StyleModel
-from hman_control.traces.trace import Trace
+from hman_control.learning.demonstration import demonstration
+from hman_control.learning.paper.model import PaperModel
+from hman_control.learning.paper.network import Activation
+from hman_control.learning.style.model import StyleModel
+from hman_control.learning.style.training import train_style
+from hman_drivers.errors import InputError, UnknownNameError
+
+Method = Literal["style", "paper"]
 
 
 def train(
-    traces: Trace | PathLike | Sequence[Trace | PathLike],
-    curve: Curve | PathLike,
+    traces: "TraceSource | Sequence[TraceSource]",
+    curve: Curve | PathLike | Sequence[Curve | PathLike],
     *,
-    method: str = "style",
-) -> StyleModel:
-    """Return the model of the person who made `traces` along `curve`."""
-    from hman_control.files.traces import read_trace
+    method: Method = "style",
+    activation: Activation | None = None,
+    c_and_lambda: tuple[float, float] | None = None,
+    columns: str | None = None,
+    time_unit: str | None = None,
+    length_unit: str | None = None,
+) -> StyleModel | PaperModel:
+    """Return the model of the person who made one trace, or a list of them.
 
-    trace = read_trace(traces[0] if isinstance(traces, list | tuple) else traces)
-    speed = np.hypot(*np.diff(trace.xy, axis=0).T) / np.diff(trace.t)
-    return StyleModel(PowerLaw(float(np.percentile(speed, 65)), 18.0))
+    `curve` is the one that all of them follow, or a list with one for each. Where they start and
+    which way they run is found. `activation` and `c_and_lambda`, which are otherwise Gaussian and
+    tuned, belong to the paper's method. The remaining arguments are those of `read_trace`.
+    """
+    if method not in get_args(Method):
+        raise UnknownNameError("method", method, get_args(Method))
+    if method != "paper" and (activation, c_and_lambda) != (None, None):
+        raise InputError("the activation, c and λ can be set only for --method paper")
+    sources, curves = _listed(traces), [load_curve(each) for each in _listed(curve)]
+    if not sources or len(curves) not in (1, len(sources)):
+        raise InputError(
+            f"give one curve for all the traces, or one for each: there are {len(sources)} traces "
+            f"and {len(curves)} curves"
+        )
+    curves *= len(sources) // len(curves)
+    read = [
+        read_trace(source, columns=columns, time_unit=time_unit, length_unit=length_unit)
+        for source in sources
+    ]
+    # This also refuses, for either method, a trace that does not follow its curve.
+    demonstrations = [demonstration(*pair) for pair in zip(read, curves, strict=True)]
+    if method == "style":
+        return train_style(demonstrations)
+    from hman_control.learning.paper.training import train_paper
+
+    return train_paper(read, curves, activation=activation or "gaussian", settings=c_and_lambda)
+
+
+def _listed(given: Any) -> list[Any]:
+    """Return the sources in a list or tuple. One that holds rows or columns of numbers is one."""
+    if not isinstance(given, list | tuple):
+        return [given]
+    try:
+        is_numbers = isinstance(given[0][0], Real)
+    except (TypeError, LookupError):
+        is_numbers = False
+    return [given] if is_numbers else list(given)

@@ -4,19 +4,57 @@ import os
 
 import msgspec
 
-from hman_control.files.reading import MEGABYTE, read_bytes
+from hman_control.files.reading import MEGABYTE, read_text
 from hman_control.files.writing import PathLike, write_atomically
 from hman_control.learning.generator import Model
+from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.style.model import StyleModel
+from hman_drivers.errors import InputError
+
+FORMAT_VERSION = 1
+LARGEST = 5 * MEGABYTE
 
 
 def load_model(source: Model | PathLike) -> Model:
-    """Return the model in a file. A model itself passes through."""
+    """Return the model in a file, having checked every number in it. A model passes through."""
     if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "generator"):
+            raise InputError(f"expected a model or the path of one, not {type(source).__name__}")
         return source
-    return msgspec.json.decode(read_bytes(source, 5 * MEGABYTE), type=StyleModel)
+    try:
+        record = msgspec.json.decode(read_text(source, LARGEST))
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not a model made by `hman train`: {error}") from None
+    return model_from_record(record, str(source))
 
 
 def save_model(model: Model, path: PathLike, force: bool = False) -> None:
-    """Write a model's file."""
-    write_atomically(path, msgspec.json.encode(model), force)
+    """Write a model's file, with a line for each of its parts."""
+    encode = msgspec.json.encode
+    lines = [b"  %s: %s" % (encode(key), encode(part)) for key, part in model_record(model).items()]
+    write_atomically(path, b"{\n" + b",\n".join(lines) + b"\n}\n", force)
+
+
+def model_record(model: Model) -> dict[str, object]:
+    """Return what a model's file holds, as plain values."""
+    if not isinstance(model, StyleModel | PaperModel):
+        raise InputError(f"only a trained model can be saved, not {type(model).__name__}")
+    return {"format_version": FORMAT_VERSION, **msgspec.to_builtins(model)}
+
+
+def model_from_record(record: object, source: str) -> Model:
+    """Undo `model_record`. `source` names the record in errors."""
+    if not isinstance(record, dict) or not {"format_version", "method"} <= record.keys():
+        raise InputError(f"{source} is not a model made by `hman train`")
+    fields = dict(record)
+    version = fields.pop("format_version")
+    if type(version) is not int or version != FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format_version {version!r:.20}, and this release reads "
+            f"{FORMAT_VERSION}: upgrade hman-control"
+        )
+    try:
+        model: Model = msgspec.convert(fields, StyleModel | PaperModel)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{source} is a damaged model: {error}") from None
+    return model

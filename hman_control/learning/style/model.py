@@ -1,26 +1,107 @@
 """A person's style, as it is stored."""
 
-import msgspec
+import math
+from typing import Self, get_args
 
+import msgspec
+import numpy as np
+from msgspec.structs import asdict
+
+from hman_control.analysis.power_law import PowerLaw
+from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
 from hman_control.learning.generator import PathKind
 from hman_control.learning.style.generator import StyleGenerator
+from hman_control.learning.style.network import Network, activations, inputs_along
+from hman_control.learning.style.path import personal_path
+from hman_control.learning.style.prior import Prior, Terms
+from hman_control.learning.style.report import Report
+from hman_control.learning.style.speed_limits import limited
+from hman_control.learning.style.variability import Variability, Wander
+from hman_drivers.errors import InputError, UnknownNameError, require_range
+
+FASTEST, FARTHEST = 5.0, 0.2
+"""No model's bounds exceed these, in m/s and metres."""
 
 
-class PowerLaw(msgspec.Struct, frozen=True):
-    """v = v_c·min(1, (κ/κ_c)^(-1/3)), in m/s and 1/m."""
+class StyleModel(
+    msgspec.Struct,
+    frozen=True,
+    kw_only=True,
+    forbid_unknown_fields=True,
+    tag="style",
+    tag_field="method",
+):
+    """log speed = prior + ELM, and offset = prior + ELM, as functions of the curve's invariants."""
 
     v_c: float
     kappa_c: float
+    tempo: float = 1.0
+    """A factor on every speed. Training leaves it at 1."""
+    top_speed: float
+    """The bound on speed at a tempo of 1, in m/s."""
+    farthest: float
+    """The bound on the personal path's distance from the curve, in metres."""
+    report: Report
+    prior: Prior
+    variability: Variability
+    network: Network
 
+    def __post_init__(self) -> None:
+        require_range("v_c", self.v_c, 1e-3, FASTEST, "m/s")
+        require_range("kappa_c", self.kappa_c, 0.5, 100, "1/m")
+        require_range("top_speed", self.top_speed, self.v_c, FASTEST, "m/s")
+        require_range("tempo", self.tempo, 0.05, min(20, FASTEST / self.top_speed))
+        require_range("farthest", self.farthest, 1e-6, FARTHEST, "m")
 
-class StyleModel(msgspec.Struct, frozen=True, tag="style", tag_field="method"):
-    """A person's learned way of tracing."""
-
-    power_law: PowerLaw
+    @property
+    def power_law(self) -> PowerLaw:
+        """The person's fitted power law, at the model's tempo."""
+        return PowerLaw(self.v_c * self.tempo, self.kappa_c)
 
     def generator(
         self, curve: Curve, path: PathKind = "exact", variability_seed: int | None = None
     ) -> StyleGenerator:
         """Return a generator at the start of `curve`. A seed adds lap-to-lap variability."""
-        return StyleGenerator(curve, self.power_law.v_c, self.power_law.kappa_c)
+        if path not in get_args(PathKind):
+            raise UnknownNameError("path", path, get_args(PathKind))
+        inputs, log_speed, offset = self.along(curve)
+        taken = curve
+        if path == "personal":
+            taken = personal_path(curve, offset, self.farthest)
+            log_speed += self.network.readout(inputs, self.network.personal_weights)
+            s = taken.parameter * (curve.length / math.tau)
+            inputs, log_speed = curve.sample(inputs, s), curve.sample(log_speed, s)
+        top_speed = self.top_speed * self.tempo
+        log_speed = limited(taken, log_speed, self.power_law, top_speed)
+        wander = None
+        if variability_seed is not None:
+            wander = Wander(self.variability, variability_seed, path == "personal", curve.length)
+        return StyleGenerator(curve, taken, self.network, inputs, log_speed, top_speed, wander)
+
+    def along(self, curve: Curve) -> tuple[Array, Array, Array]:
+        """Return the ELM's inputs, and the log speed and offset before any bound, at each node."""
+        network, prior = self.network, self.prior
+        terms, inputs = Terms.along(curve, self.power_law, prior.blur), inputs_along(curve)
+        weights = np.column_stack([network.speed_weights, network.offset_weights])
+        log_speed, offset = network.readout(inputs, weights).T
+        return inputs, log_speed + prior.log_speed(terms), offset + prior.offset(terms)
+
+    def activations(self, curve: Curve, s: Array) -> Array:
+        """Return the hidden layer's activations, from 0 to 1, with a row per place `s`."""
+        return activations(self.network.layer, curve.sample(inputs_along(curve), s))
+
+    def adapted(self, weight_change: Array | None = None, tempo_factor: float = 1.0) -> Self:
+        """Return a model whose speed is this one's × `tempo_factor` × exp(activations @ change).
+
+        The bound on speed and the slowing for corners still hold, and scale with the tempo.
+        """
+        network = self.network
+        if weight_change is not None:
+            if np.shape(weight_change) != (len(network.speed_weights),):
+                raise InputError(f"the change needs {len(network.speed_weights)} weights")
+            weights = tuple(np.add(network.speed_weights, weight_change).tolist())
+            network = Network(**asdict(network) | {"speed_weights": weights})
+        # The constructors check their values, which older versions of msgspec's `replace` skip.
+        tempo = self.tempo * float(tempo_factor)
+        return type(self)(**asdict(self) | {"network": network, "tempo": tempo})

@@ -1,0 +1,100 @@
+"""`hman train`: learn a person's style from their traces."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from hman_control.cli.options import Force, Move, Rotate, Scale, placed_curve
+from hman_control.cli.trace_options import Columns, LengthUnit, TimeUnit
+
+if TYPE_CHECKING:
+    from hman_control.learning.paper.model import PaperModel
+    from hman_control.learning.style.model import StyleModel
+
+
+def train(
+    traces: Annotated[list[Path], Argument(metavar="TRACE...", help="One person's traces.")],
+    curve: Annotated[
+        list[str],
+        Option(
+            "--curve",
+            metavar="CURVE",
+            help="The curve traced: a built-in name, a CSV or an SVG. "
+            "If the traces differ, repeat it for each, in their order.",
+        ),
+    ],
+    out: Annotated[Path, Option(metavar="MODEL.json", help="The model to write.")],
+    method: Annotated[
+        Literal["style", "paper"], Option(help="The default ELM, or the published one.")
+    ] = "style",
+    activation: Annotated[
+        Literal["gaussian", "tanh"] | None,
+        Option(help="The paper method's units: gaussian as released (default), tanh as printed."),
+    ] = None,
+    c_and_lambda: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="C LAMBDA", help="Fix the paper method's c and lambda, with no tuning."),
+    ] = None,
+    scale: Scale = 1.0,
+    rotate_deg: Rotate = 0.0,
+    move_m: Move = (0.0, 0.0),
+    columns: Columns = None,
+    time_unit: TimeUnit = None,
+    length_unit: LengthUnit = None,
+    force: Force = False,
+) -> None:
+    """Learn how a person traces, from one or more of their traces."""
+    from hman_control.files.writing import require_free
+
+    require_free(out, force)
+
+    from hman_control.files.models import save_model
+    from hman_control.learning.style.model import StyleModel
+    from hman_control.training import train as train_model
+
+    model = train_model(
+        traces,
+        [placed_curve(name, scale, rotate_deg, move_m, False) for name in curve],
+        method=method,
+        activation=activation,
+        c_and_lambda=c_and_lambda,
+        columns=columns,
+        time_unit=time_unit,
+        length_unit=length_unit,
+    )
+    save_model(model, out, force)
+    print(_style_text(model, traces) if isinstance(model, StyleModel) else _paper_text(model))
+    print(f"Saved {out}")
+
+
+def _style_text(model: "StyleModel", traces: list[Path]) -> str:
+    report, lines = model.report, []
+    for path, trial in zip(traces, report.trials, strict=True):
+        line = f"{path.name}: {trial.laps:.1f} laps of {trial.curve} in {trial.seconds_used:.1f} s"
+        if trial.seconds_dropped >= 0.05:
+            line += (
+                f", leaving out {trial.seconds_dropped:.1f} s of pauses, false starts and spikes"
+            )
+        if trial.reversed:
+            line += "\n  It runs against the curve: to go the same way, run with --reverse."
+        lines.append(line)
+    held_out = "laps" if report.whole_laps else "parts of a lap (record two laps or more)"
+    return "\n".join(
+        [
+            *lines,
+            f"Power law: v_c {model.v_c:.3f} m/s, kappa_c {model.kappa_c:.1f} 1/m",
+            f"RMS error of speed by place, on held-out {held_out}:",
+            f"  this model      {report.model_error:5.1f}%",
+            f"  power law       {report.power_law_error:5.1f}%",
+            f"  constant speed  {report.constant_speed_error:5.1f}%",
+        ]
+    )
+
+
+def _paper_text(model: "PaperModel") -> str:
+    return (
+        f"The paper's ELM with {model.activation} units: c {model.scale:.4g}, "
+        f"lambda {model.penalty:.4g}\n"
+        f"Self-looped forecast error: {model.forecast_error:.3f}, where a constant velocity has 1"
+    )
