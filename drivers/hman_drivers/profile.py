@@ -65,6 +65,13 @@ class Profile(Table, frozen=True, kw_only=True):
         """Name the keys that must be measured before this robot may be powered, and are not."""
         return []
 
+    def stand_by(self) -> None:
+        """Prepare whatever `make_safe` would be slow to load, without connecting.
+
+        Call it before powering, in the process that would call `make_safe`, and again after each
+        `make_safe`. It may take a second, and does nothing if all is still ready.
+        """
+
     def make_safe(self) -> None:
         """Bring the motors to zero after the process that held the link has died.
 

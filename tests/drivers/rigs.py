@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hman_drivers.registry import parse_profile
 from hman_sim.emulation.running import RunningEmulator
+from tests.drivers.articares.stand_in import require_dotnet
 
 
 class EmulatedRig:
@@ -67,6 +68,7 @@ class Rig:
 RIGS = [
     Rig("sim"),
     Rig("imperial"),
+    Rig("articares", require_dotnet, force_tolerance=0.2),
     Rig("serial"),
     Rig("zmq"),
 ]

@@ -1,0 +1,130 @@
+"""The vendor's `Articares.Core.ArticaresComm`, found by reflection. Used in the bridge alone."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from hman_drivers.articares.channel import Sample
+from hman_drivers.articares.target import Target
+from hman_drivers.errors import InputError
+
+CLASS_NAME = "Articares.Core.ArticaresComm"
+FIELDS = ("location_X", "location_Y", "velocity_X", "velocity_Y", "force", "state")
+
+
+def _start_dotnet() -> Any:
+    try:
+        import pythonnet
+    except ImportError:
+        raise InputError("this driver needs: pip install 'hman-control[articares]'") from None
+    try:
+        # The loader warns of Mono before 6.12, which is what Debian 12 ships.
+        with warnings.catch_warnings(action="ignore"):
+            pythonnet.load()
+    except RuntimeError as error:
+        raise InputError(
+            f"no .NET runtime could be started ({error.__cause__ or error}): it takes the "
+            ".NET Framework on Windows, and Mono (Debian's mono-devel) elsewhere"
+        ) from None
+    import System
+
+    culture = System.Globalization.CultureInfo
+    culture.CurrentCulture = culture.DefaultThreadCurrentCulture = culture.InvariantCulture
+    return System
+
+
+def first_line(error: BaseException) -> str:
+    """Return an exception's message without the .NET stack trace that follows it."""
+    return str(error).partition("\n")[0].strip() or type(error).__name__
+
+
+class Library:
+    """One instance of the vendor's class. Any of its calls may block or raise."""
+
+    def __init__(self, path: Path) -> None:
+        system = _start_dotnet()
+        try:
+            if (logger := path.with_name("NLog.dll")).exists():
+                system.Reflection.Assembly.LoadFrom(str(logger))
+            found = system.Reflection.Assembly.LoadFrom(str(path)).GetType(CLASS_NAME, True)
+            self._methods = {
+                (method.Name, *(p.ParameterType.Name for p in method.GetParameters())): (
+                    method.ReturnType.Name
+                )
+                for method in found.GetMethods()
+            }
+            self.arguments = self._recognise(path)
+            """How many strings `SetTarget` takes: 12 or 13."""
+            self._fields = self._find_fields(path, found)
+            self._comm = system.Activator.CreateInstance(found)
+        except system.Exception as error:
+            cause = first_line(error.GetBaseException())
+            raise InputError(f"{path} cannot be loaded as the H-Man's library: {cause}") from None
+
+    def _recognise(self, path: Path) -> int:
+        """Refuse any other interface: an argument out of place would be taken for a stiffness."""
+        methods = self._methods
+        linked = (
+            methods.get(("EstablishConnection", "String", "Int32")) == "Boolean"
+            and ("CloseConnection",) in methods
+        )
+        for count, start in ((13, ("StartExercise", "Int32")), (12, ("StartExercise",))):
+            confirms = methods.get(("SetTarget", *["String"] * count)) == "Boolean"
+            if linked and confirms and start in methods:
+                return count
+        offered = "; ".join(
+            f"{returns} {name}({', '.join(parameters)})"
+            for (name, *parameters), returns in methods.items()
+            if name in ("EstablishConnection", "StartExercise", "SetTarget", "CloseConnection")
+        )
+        raise InputError(
+            f"{path} has an interface that this driver does not know. It knows a SetTarget of 12 "
+            f"or 13 strings that returns a Boolean, and found: {offered or 'none of its methods'}"
+        )
+
+    @staticmethod
+    def _find_fields(path: Path, found: Any) -> list[str | None]:
+        def member_type(owner: Any, name: str) -> Any:
+            if (field := owner.GetField(name)) is not None:
+                return field.FieldType
+            return getattr(owner.GetProperty(name), "PropertyType", None)
+
+        data = member_type(found, "hman_data")
+        if data is None or any(member_type(data, name) is None for name in FIELDS[:2]):
+            raise InputError(f"{path} has no hman_data.location_X and .location_Y to read")
+        return [None if member_type(data, name) is None else name for name in FIELDS]
+
+    def connect(self, host: str, port: int) -> bool:
+        """Open the link. This may never return."""
+        return bool(self._comm.EstablishConnection(host, port))
+
+    def start(self) -> bool:
+        """Start an exercise with one target. No data flows until that target has been set."""
+        started = (
+            self._comm.StartExercise(1) if self.arguments == 13 else self._comm.StartExercise()
+        )
+        return started is not False
+
+    def enable_safety(self) -> None:
+        """Switch on the vendor's own guard, whatever it does, in a library that has one."""
+        if ("SetSafety", "Boolean") in self._methods:
+            self._comm.SetSafety(True)
+
+    def set_target(self, target: Target) -> bool:
+        """Send a target, and return whether the robot confirmed it."""
+        x, y, kxx, kyy, damping = map(str, target)
+        # Index, x, y, kxx, kyy, kxy, kyx, bxx, byy, bxy, byx, gain, rotation.
+        strings = ("1", x, y, kxx, kyy, "0", "0", damping, damping, "0", "0", "1", "0")
+        return self._comm.SetTarget(*strings[-self.arguments :]) is True
+
+    def sample(self) -> Sample | None:
+        """Return the data as it stands, which the library refreshes in the background."""
+        data = self._comm.hman_data
+        if data is None:
+            return None
+        return Sample._make(name and float(getattr(data, name)) for name in self._fields)
+
+    def close(self) -> None:
+        if ("StopExercise",) in self._methods:
+            self._comm.StopExercise()
+        self._comm.CloseConnection()

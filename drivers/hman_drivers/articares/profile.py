@@ -1,0 +1,83 @@
+"""The profile of a commercial H-Man."""
+
+import atexit
+import contextlib
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from hman_drivers.articares.bridge_process import BridgeProcess
+from hman_drivers.articares.robot import ArticaresRobot
+from hman_drivers.errors import InputError
+from hman_drivers.profile import Profile
+from hman_drivers.robot import Clock
+
+_standing_by: dict[tuple[str, str], BridgeProcess] = {}
+
+
+class ArticaresProfile(Profile, frozen=True, kw_only=True):
+    """An Articares H-Man, through the user's own copy of the vendor's library."""
+
+    driver: str = "articares"
+    library: str
+    """The full path of Articares.Core.dll."""
+    address: str
+    """The IP:PORT that `EstablishConnection` is given, which is probably this computer's own."""
+    connect_timeout_s: Annotated[float, Meta(ge=0.1, le=120)] = 5.0
+    normal_statuses: tuple[int, ...] = ()
+    """The values of the status field seen on this robot with its emergency button up.
+
+    Left out, the value on connecting is the only one under which the motors are powered.
+    """
+
+    def __post_init__(self) -> None:
+        self._host_and_port()
+        if not Path(self.library).expanduser().is_absolute():
+            raise InputError(f"library must be a full path, not {self.library!r}")
+        if self.origin != "handle":
+            raise InputError('this robot has no known homing call: set origin = "handle"')
+
+    def _host_and_port(self) -> tuple[str, int]:
+        host, _, port = self.address.strip().rpartition(":")
+        with contextlib.suppress(ValueError):
+            if 0 < int(port) < 65536:
+                return str(IPv4Address(host)), int(port)
+        raise InputError(f"address must be IP:PORT, not {self.address!r}")
+
+    def connect(self, period: float, clock: Clock) -> ArticaresRobot:
+        """Start a bridge and wait for the robot. The bridge keeps real time, whatever `clock`."""
+        bridge = self._load()
+        try:
+            bridge.connect(*self._host_and_port(), self.connect_timeout_s)
+            return ArticaresRobot(bridge, self, period)
+        except BaseException:
+            bridge.close()
+            raise
+
+    def stand_by(self) -> None:
+        """Load the library in a spare bridge, since starting .NET is most of a reconnection."""
+        spare = _standing_by.get((self.library, self.address))
+        if spare is None or not spare.running:
+            _standing_by[self.library, self.address] = self._load()
+
+    def make_safe(self) -> None:
+        """Reconnect and zero the target. A bridge that outlived its driver has already done so."""
+        bridge = _standing_by.pop((self.library, self.address), None)
+        if bridge is None or not bridge.running:
+            bridge = self._load()
+        try:
+            bridge.connect(*self._host_and_port(), self.connect_timeout_s)
+        finally:
+            bridge.close()
+
+    def _load(self) -> BridgeProcess:
+        return BridgeProcess(Path(self.library).expanduser(), f"Articares H-Man at {self.address}")
+
+
+@atexit.register
+def dismiss_spares() -> None:
+    """End every bridge that stands by."""
+    while _standing_by:
+        _standing_by.popitem()[1].close()

@@ -1,0 +1,183 @@
+"""The commercial H-Man as a `Robot`. Every call into the vendor's library happens in the bridge."""
+
+import contextlib
+import math
+import statistics
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from hman_drivers import velocity
+from hman_drivers.articares.bridge_process import BridgeProcess
+from hman_drivers.articares.channel import POLL_PERIOD, Sample
+from hman_drivers.articares.freshness import PROBE_FORCE, Freshness
+from hman_drivers.articares.target import FREE, Target, place_target
+from hman_drivers.errors import LinkError, ProtocolError, RobotError
+from hman_drivers.robot import Description, Impedance, State
+
+if TYPE_CHECKING:
+    from hman_drivers.articares.profile import ArticaresProfile
+
+TARGET_LIFE = 0.04
+"""Seconds after which the bridge zeroes a target that was not renewed."""
+
+UNSEEN_DELAY = 0.005
+"""An allowance for the wait inside the robot and the library, which no host can measure."""
+
+SETTLING_TIME = 0.15
+"""The library's data may be blank at first, so the status is taken only after this long."""
+
+MOVING_SPEED = 0.02
+"""Above this many m/s, data that stays the same contradicts itself."""
+
+SILENCE = 0.5
+RELEASE_TIMEOUT = 0.09
+CALLER_AWAY = 0.1
+
+
+class ArticaresRobot:
+    """A robot behind a connected bridge, which it takes over."""
+
+    def __init__(self, bridge: BridgeProcess, profile: "ArticaresProfile", period: float) -> None:
+        self._bridge = bridge
+        self._period = period
+        self._life = max(TARGET_LIFE, 3 * period)
+        self._edges = profile.workspace_m[0] / 2, profile.workspace_m[1] / 2
+        now = self._polled = self._read_at = self._sampled = perf_counter()
+        # Well past friction, so that a handle which nobody holds is sure to move.
+        self._freshness = Freshness(now, 1.0 + 2 * max(profile.dynamics.coulomb_n))
+        self._estimator: velocity.VelocityEstimator | None = None
+        self._sample: Sample | None = None
+        self._motion = 0.0, 0.0, 0.0, 0.0
+        self._state = State(*self._motion)
+        self._sent = self._confirmed = 0
+        self._unanswered_since = math.inf
+        self._powered = self._closed = False
+        self._checked_statuses = profile.normal_statuses
+        self._normal_statuses: tuple[float, ...] = profile.normal_statuses
+        self._odd_status: float | None = None
+
+        round_trip = self._measure_round_trip()
+        if self._sample is None:
+            raise LinkError(f"{bridge.name} is connected, but sends no data")
+        status = self._sample.status
+        if status is None and self._checked_statuses:
+            raise ProtocolError(f"{bridge.name} reports no status to hold normal_statuses against")
+        if status is not None and not self._checked_statuses:
+            self._normal_statuses = (status,)
+        self._delay = round_trip + POLL_PERIOD / 2 + UNSEEN_DELAY
+        self._lead = round_trip + period / 2
+        # No spring delay is claimed: the part of the spring beyond the robot's share is the host's.
+        self.description = Description(
+            name=f"{bridge.name} ({bridge.arguments}-argument library)",
+            max_force=profile.limits.force_n,
+            loop_delay=self._delay + (velocity.LAG if self._estimator else 0.0),
+        )
+        self.read()
+
+    def _measure_round_trip(self) -> float:
+        trips: list[float] = []
+        start = perf_counter()
+        while (now := perf_counter()) < start + (SETTLING_TIME if self._sample else SILENCE):
+            self._zero(SILENCE)
+            trips.append(perf_counter() - now)
+            self._listen(POLL_PERIOD)
+        return statistics.median(trips)
+
+    def read(self) -> State:
+        self._listen()
+        now = perf_counter()
+        # While nobody reads, the channel fills with old reports and new ones are dropped.
+        if now - self._read_at > CALLER_AWAY:
+            give_up = now + CALLER_AWAY
+            while now - self._polled > self._period and now < give_up:
+                self._listen(POLL_PERIOD)
+                now = perf_counter()
+        self._read_at = now
+        self._sampled = min(self._freshness.time, self._unanswered_since)
+        if now - self._sampled > SILENCE:
+            fault = "confirmed no command" if now > self._unanswered_since else "sent no new data"
+            raise LinkError(f"{self._bridge.name} has {fault} for {SILENCE:g} s")
+        if self._powered:
+            self._require_normal_status()
+        self._state = State(*self._motion, age=now - self._sampled)
+        return self._state
+
+    def command(self, impedance: Impedance) -> tuple[float, float]:
+        if not math.isfinite(sum(impedance)) or min(impedance[4:6]) < 0:
+            self._send(FREE)
+            raise RobotError(f"{self._bridge.name} cannot render {impedance}")
+        self._require_normal_status()
+        now, state = perf_counter(), self._state
+        age = now - self._sampled
+        lead, horizon = min(age, self._life) + self._lead, age + self._life + self._delay
+        target, force = place_target(impedance, state, self._edges, lead, horizon)
+        self._freshness.push(now, math.hypot(*force))
+        if self._freshness.eased and math.hypot(state.vx, state.vy) < MOVING_SPEED:
+            target = target.eased(state, PROBE_FORCE)
+            force = target.force_at(*state[:4])
+        self._powered = True
+        self._send(target, now + self._life)
+        return force
+
+    def release(self) -> None:
+        self._zero(RELEASE_TIMEOUT)
+
+    def close(self) -> None:
+        self._closed = True
+        self._bridge.close()
+
+    def _send(self, target: Target, expires: float = 0.0) -> None:
+        self._require_open()
+        self._sent += 1
+        self._bridge.channel.send("target", self._sent, expires, target)
+
+    def _zero(self, timeout: float) -> None:
+        self._powered = False
+        self._send(FREE)
+        deadline = perf_counter() + timeout
+        while self._confirmed < self._sent:
+            if (left := deadline - perf_counter()) <= 0:
+                raise LinkError(f"{self._bridge.name} did not confirm zero force")
+            # Senseless data says nothing against the confirmation that comes with it.
+            with contextlib.suppress(ProtocolError):
+                self._listen(left)
+
+    def _listen(self, timeout: float = 0.0) -> None:
+        self._require_open()
+        reports = self._bridge.receive(timeout)
+        while reports:
+            _, self._polled, fields, self._confirmed, unanswered_since = reports.popleft()
+            self._unanswered_since = unanswered_since or math.inf
+            if fields is not None:
+                self._take(Sample._make(fields))
+
+    def _take(self, sample: Sample) -> None:
+        x, y, vx, vy, _, status = sample
+        if not all(map(math.isfinite, filter(None, sample))) or max(abs(x), abs(y)) > 2:
+            raise ProtocolError(f"{self._bridge.name} sent data that no H-Man could: {sample}")
+        if vx is None or vy is None:
+            self._estimator = self._estimator or velocity.VelocityEstimator(self._polled, x, y)
+            vx, vy = self._estimator.update(self._polled, x, y)
+        changed, self._sample, self._motion = sample != self._sample, sample, (x, y, vx, vy)
+        self._freshness.observe(self._polled, changed, math.hypot(vx, vy) > MOVING_SPEED)
+        if self._normal_statuses and status not in self._normal_statuses:
+            self._odd_status = status
+        elif not self._powered:  # Powered, even a passing one must reach the next read.
+            self._odd_status = None
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise LinkError(f"the link to the {self._bridge.name} is closed")
+
+    def _require_normal_status(self) -> None:
+        """Refuse power on any unfamiliar status, since what its values mean is not published."""
+        if self._odd_status is None:
+            return
+        self._powered = False
+        self._send(FREE)
+        normal = " or ".join(f"{status:g}" for status in self._normal_statuses)
+        source = "the profile's normal_statuses has" if self._checked_statuses else "it began at"
+        raise RobotError(
+            f"{self._bridge.name} reports status {self._odd_status:g}, where {source} {normal}: "
+            "this may be the emergency button, or an alert"
+        )

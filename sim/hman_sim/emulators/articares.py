@@ -1,0 +1,169 @@
+"""The robot behind the stand-in for the Articares library.
+
+It is true to the commercial H-Man at the level of method calls only. Where that robot's behaviour
+is unknown it takes the harder case: it limits no force, has no watchdog, keeps its last target when
+the link drops, and does nothing about its status but report it.
+"""
+
+import math
+import socket
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from hman_drivers.differential import cable_forces
+from hman_drivers.errors import InputError, require_range
+from hman_sim.emulation.emulator import LOOPBACK
+from hman_sim.emulation.tcp import TcpEmulator
+from hman_sim.emulators.articares_stand_in import ASSEMBLY_NAME, Variant, compile_stand_in
+from hman_sim.profile import SimProfile
+
+# Placeholders: none of the robot's rates is published.
+CONTROL_PERIOD = 0.001
+DATA_PERIOD = 0.005
+VELOCITY_WINDOW = 0.004
+
+
+class ArticaresEmulator(TcpEmulator):
+    """Dials the stand-in, which listens in the host's process as the vendor's library may."""
+
+    controls = ("library", "status", "freeze", "thaw")
+
+    def __init__(self, settings: SimProfile) -> None:
+        super().__init__(settings)
+        self.target: list[float] | None = None
+        """x and y in the encoders' metres, K and B by rows, and the gain. It outlasts the link."""
+        self._folder = tempfile.TemporaryDirectory(prefix="hman-", ignore_cleanup_errors=True)
+        self._assembly = Path(self._folder.name, ASSEMBLY_NAME)
+        self._reservation = socket.socket()
+        self._origin = 0.0, 0.0
+        self._unread = b""
+        self._started = self._streams = self._frozen = False
+        self._status = 1
+
+    def open(self, port: int) -> str:
+        """Compile the stand-in, and start dialling a port of this computer that is free."""
+        require_range("port", port, 0, 65535)
+        self.library("13")
+        if sys.platform != "win32":
+            self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            self._reservation.bind((LOOPBACK, port))
+        except OSError as error:
+            raise InputError(
+                f"cannot use {LOOPBACK}:{port}: {error.strerror}. Choose another with --port"
+            ) from None
+        self.port = self._reservation.getsockname()[1]
+        # Held, the port is handed to no other program, which would then be dialled. Only Linux
+        # lets the stand-in listen on it meanwhile.
+        if sys.platform != "linux":
+            self._reservation.close()
+        self.loop.at(self.world.time, self._tick)
+        return f"{LOOPBACK}:{self.port}"
+
+    def profile_keys(self) -> dict[str, Any]:
+        address = f"{LOOPBACK}:{self.port}"
+        return {"driver": "articares", "library": str(self._assembly), "address": address}
+
+    def library(self, variant: Variant) -> None:
+        """Put another generation of the stand-in at the profile's path, for the next connection."""
+        assembly = compile_stand_in(variant)
+        self._assembly.unlink(missing_ok=True)  # A host may have the old one mapped.
+        self._assembly.write_bytes(assembly)
+
+    def status(self, value: int) -> None:
+        """Report this value in the status field."""
+        self._status = value
+
+    def freeze(self) -> None:
+        """Stop sending data, but go on confirming and obeying commands."""
+        self._frozen = True
+
+    def thaw(self) -> None:
+        """Undo `freeze`."""
+        self._frozen = False
+
+    def connected(self) -> None:
+        super().connected()
+        self._origin = self.world.encoded_position()
+
+    def on_data(self, data: bytes) -> None:
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        for line in lines:
+            try:
+                number, verb, *values = line.split()
+                if self._obey(verb, [float(value) for value in values]):
+                    self.send(b"done %b\n" % number)
+            except (ValueError, OverflowError):  # Not from the stand-in, so it gets no reply.
+                continue
+
+    def drop_link(self) -> None:
+        if self._client:
+            self.loop.unwatch(self._client)
+            self._client.close()
+            self._client, self._unread = None, b""
+            self._started = self._streams = False
+            self.disconnected()
+
+    def close(self) -> None:
+        self._reservation.close()
+        self._folder.cleanup()
+        super().close()
+
+    def _obey(self, verb: bytes, values: list[float]) -> bool:
+        if verb in (b"start", b"stop"):
+            self._started, self._streams = verb == b"start", False
+            self._hold(None)
+            return True
+        if verb == b"target" and self._started and len(values) == 11:
+            x, y = (round(mm) / 1000 + at for mm, at in zip(values, self._origin, strict=False))
+            self._streams = True
+            self._hold([x, y, *values[2:]] if any(values[2:10]) else None)
+            return True
+        return verb == b"safety"
+
+    def _hold(self, target: list[float] | None) -> None:
+        self.target = target
+        self.world.set_law(self._render if target else None, CONTROL_PERIOD)
+        if not target:
+            self.world.cut_motors()
+
+    def _sense(self) -> tuple[float, float, float, float]:
+        x, y = self.world.encoded_position()
+        x0, y0 = self.world.encoded_position(self.world.time - VELOCITY_WINDOW)
+        return x, y, (x - x0) / VELOCITY_WINDOW, (y - y0) / VELOCITY_WINDOW
+
+    def _render(self) -> tuple[float, float]:
+        assert self.target
+        target_x, target_y, kxx, kyy, kxy, kyx, bxx, byy, bxy, byx, gain = self.target
+        x, y, vx, vy = self._sense()
+        dx, dy = target_x - x, target_y - y
+        fx = gain * (kxx * dx + kxy * dy - bxx * vx - bxy * vy)
+        fy = gain * (kyx * dx + kyy * dy - byx * vx - byy * vy)
+        return cable_forces(fx, fy, self.world.plant.newtons_at_full_drive)
+
+    def _tick(self) -> None:
+        if self._streams and not self._frozen:
+            x, y, vx, vy = self._sense()
+            force = math.hypot(self.world.motor_fx, self.world.motor_fy)
+            values = x - self._origin[0], y - self._origin[1], vx, vy, force, self._status
+            self.send(b"data %.6f %.6f %.4f %.4f %.3f %d\n" % values)
+        elif not self._client and not self.link.silent:
+            self._dial()
+        self.loop.at(max(self.world.time + DATA_PERIOD, time.perf_counter()), self._tick)
+
+    def _dial(self) -> None:
+        try:
+            client = socket.create_connection((LOOPBACK, self.port), timeout=DATA_PERIOD / 2)
+        except OSError:
+            return
+        client.setblocking(False)
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._client = client
+        self.connected()
+        self._listen_to(client)
+
+
+EMULATOR = ArticaresEmulator

@@ -1,0 +1,115 @@
+"""What is left, at the motors and among the processes, when one of them dies or hangs."""
+
+import sys
+import time
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from hman_drivers.errors import LinkError
+from hman_drivers.registry import parse_profile
+from tests.drivers.ticking import spring
+from tests.emulation import eventually
+
+pytestmark = pytest.mark.realtime
+
+HOST = """
+import time
+from hman_drivers.registry import parse_profile
+from hman_drivers.robot import Impedance
+robot = parse_profile({table}).connect(0.01, time.perf_counter)
+while True:
+    robot.read()
+    robot.command(Impedance(0, 0, 0, 0, 0, 0, 1, 0, 20))
+    time.sleep(0.01)
+"""
+
+
+@contextmanager
+def host(table):
+    """Yield a process that pushes on the handle, and its bridge."""
+    process = psutil.Popen([sys.executable, "-c", HOST.format(table=table)])
+    try:
+        yield process, eventually(lambda: bridges(process))[0]
+    finally:
+        if process.poll() is None:
+            process.kill()
+        process.wait()
+
+
+def bridges(parent=None):
+    children = (parent or psutil.Process()).children()
+    return [child for child in children if "hman_drivers.articares.bridge" in child.cmdline()]
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def powered(emulator):
+    return emulator.do("truth")["zero_since"] is None
+
+
+def test_the_bridge_zeroes_the_target_when_the_driver_freezes_or_is_killed(emulator):
+    emulator.do("shove", 0.0, 0.0, 60.0)
+    with host(emulator.profile) as (process, bridge):
+        eventually(lambda: powered(emulator))
+        process.suspend()
+        eventually(lambda: not powered(emulator))
+        process.resume()
+        eventually(lambda: powered(emulator))
+        process.kill()
+        eventually(lambda: gone(bridge))
+        assert not powered(emulator)
+
+
+def test_a_connect_that_never_returns_is_an_error_and_leaves_no_process(emulator, connect):
+    emulator.do("silence")
+    with pytest.raises(LinkError, match=r"no connection within 0\.2 s"):
+        connect(connect_timeout_s=0.2)
+    assert not bridges()
+    with host(emulator.profile) as (process, bridge):
+        eventually(lambda: any(link.status == "LISTEN" for link in bridge.net_connections()))
+        process.kill()
+        eventually(lambda: gone(bridge))
+
+
+def test_after_the_bridge_s_death_the_target_stays_until_make_safe(emulator, connect):
+    profile = parse_profile(emulator.profile)
+    loop = connect()
+    [bridge] = bridges()
+    profile.stand_by()
+    profile.stand_by()
+    assert len(bridges()) == 2
+    emulator.do("shove", 0.0, 0.0, 60.0)
+    loop.impedance = spring(0.01, 0.0)
+
+    def stopped_while_powered():
+        bridge.suspend()
+        time.sleep(0.05)
+        return powered(emulator) or bridge.resume()
+
+    loop.until(lambda: powered(emulator) and stopped_while_powered())
+    bridge.kill()
+    with pytest.raises(LinkError, match="has ended"):
+        loop.run(3.0)
+    loop.robot.close()
+    eventually(lambda: not emulator.do("truth")["connected"])
+    assert powered(emulator)
+    profile.make_safe()
+    assert not powered(emulator)
+    assert not bridges()
+
+
+def test_the_origin_is_wherever_the_handle_is_on_connecting(emulator, connect):
+    emulator.do("move", 0.04, -0.02)
+    eventually(lambda: emulator.do("truth")["x"] == pytest.approx(0.04, abs=1e-4))
+    loop = connect()
+    assert loop.state[:2] == pytest.approx((0, 0), abs=5e-4)
+    emulator.do("let_go")
+    loop.impedance = spring(0.02, 0.0, 600)
+    loop.until(lambda: emulator.do("truth")["x"] == pytest.approx(0.06, abs=0.002))
