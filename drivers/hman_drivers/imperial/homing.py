@@ -26,16 +26,10 @@ def home(connection: Connection) -> None:
         connection.fail_as_garbage("a wrong answer to homing")
 
 
-def require_homed(
-    connection: Connection, position: tuple[float, float], workspace: tuple[float, float]
-) -> None:
+def require_homed(x: float, y: float, workspace: tuple[float, float]) -> None:
     """Refuse a position that a homed robot cannot have. The firmware does not say if it is."""
-    pins = protocol.X_SWITCH_PIN, protocol.Y_SWITCH_PIN
-    switches = connection.ask(*map(protocol.digital_read, pins))
-    for place, size, switch in zip(position, workspace, switches, strict=True):
-        pressed = switch.values == (0,)
-        if abs(place) > size / 2 + _SLACK or (pressed and place > -size / 2 + _SLACK):
-            raise RobotError(
-                f"the handle cannot be at ({position[0]:.3f}, {position[1]:.3f}) m, as the encoders "
-                "say: run `hman home`, and check home_to_centre_m and metres_per_count"
-            )
+    if max(abs(x) - workspace[0] / 2, abs(y) - workspace[1] / 2) > _SLACK:
+        raise RobotError(
+            f"the handle reads ({x:.3f}, {y:.3f}) m, outside the workspace: "
+            "run `hman home`, and check home_to_centre_m and metres_per_count"
+        )

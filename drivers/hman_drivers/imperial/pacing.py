@@ -10,7 +10,7 @@ from hman_drivers.imperial.connection import Connection
 from hman_drivers.imperial.protocol import READ_COUNTS, TICK
 
 _PROBES = 7
-_WAIT_SHARE = 0.6
+_WAIT_SHARE = 0.65
 """The share of a period that a read may spend asleep, waiting for a fresher position."""
 _SHORTEST_WAITING_PERIOD = 0.002
 """At faster rates a reply is never much older than that anyway."""

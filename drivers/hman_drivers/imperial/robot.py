@@ -62,7 +62,7 @@ class ImperialRobot:
         self._origin = profile.home_to_centre_m or here
         self._x, self._y = here[0] - self._origin[0], here[1] - self._origin[1]
         if profile.origin == "home":
-            require_homed(connection, (self._x, self._y), profile.workspace_m)
+            require_homed(self._x, self._y, profile.workspace_m)
         self._sampled = first.sent + self.pacing.round_trip / 2
         self._velocity = VelocityEstimator(self._sampled, self._x, self._y)
         self._take(pins)
@@ -152,7 +152,7 @@ class ImperialRobot:
                 x, y = x - self._origin[0], y - self._origin[1]
                 if abs(x - self._x) + abs(y - self._y) > _IMPOSSIBLE_STEP:
                     self._connection.fail_as_garbage("an impossible position")
-                # Replies carry no time. One that is late counts as old, which errs on the safe side.
+                # Replies carry no time. A late one counts as old, which errs on the safe side.
                 self._sampled = sent + self.pacing.round_trip / 2
                 self.counts, self._x, self._y = values, x, y
                 self._velocity.update(self._sampled, x, y)

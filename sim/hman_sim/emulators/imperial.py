@@ -27,7 +27,9 @@ class ImperialEmulator(TcpEmulator):
 
     def power_cycle(self) -> None:
         """Switch the board off and on, which also zeroes the encoders where the handle is."""
-        self.firmware = board.Firmware(self.world)
+        self.firmware = board.Firmware(
+            self.world, self.settings.plant.mechanics(self.settings.dynamics)
+        )
         self._unread = bytearray()
         self._hung_up = self._crashed = False
         self.world.set_law(self.firmware.tick, protocol.TICK)
