@@ -53,7 +53,7 @@ def align(curve: Curve, xy: Array) -> Alignment:
 
     advances = _advance(curve, np.diff(key_arcs))
     if curve.closed:  # Across a gap in the recording, the hand most likely kept going.
-        advances[(strides > 4 * step) & (advances < -curve.length / 4)] += curve.length
+        advances[(strides > 2 * step) & (advances < -curve.length / 4)] += curve.length
     s = closest_arcs(curve, xy, np.cumsum(np.concatenate([key_arcs[:1], advances]))[key_before])
     if curve.closed:
         s -= s[0] // curve.length * curve.length

@@ -106,7 +106,8 @@ def _require_consistent(table: Array, spacing: float, closed: bool) -> None:
     steps = spacing * np.exp(1j * (heading[:-1] + turns / 2))
     slack = 0.02 + 0.5 * np.abs(turns)
     agrees = (np.abs(np.diff(points) - steps) < slack * spacing + 2 * ERRORS[0]).all()
-    bends = (np.abs(turns - spacing * (curvature[:-1] + curvature[1:]) / 2) < slack).all()
+    excess = turns - spacing * (curvature[:-1] + curvature[1:]) / 2
+    bends = (np.abs(excess) < slack).all() and (np.abs(np.cumsum(excess)) < 0.2 + slack).all()
     twist = abs(math.remainder(heading[-1] - heading[0], math.tau))
     meets = abs(points[-1] - points[0]) < 1e-5 and twist < 0.01
     if not (agrees and bends and (meets or not closed)):

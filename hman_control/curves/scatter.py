@@ -71,7 +71,9 @@ def denoise(
         allowed = min(noise * (0.3 + 3 * finest / width), max(0.15 * tolerance, noise))
         harm = np.maximum(np.abs(change.imag), np.abs(change.real) / 10) / allowed
         harm = np.clip(harm - 1, 0, 1)
-        if not closed:  # `blur` pins the ends, so what lies near them is mirrored first.
+        if closed:
+            harm[-1] = harm[0]
+        else:  # `blur` pins the ends, so what lies near them is mirrored first.
             harm = np.concatenate([harm, harm[-2::-1]])
         trusted *= np.exp(-30 * np.abs(blur(harm, width, True)[: len(path)]))
         smooth = smooth + blur(trusted, width / 2, closed) * (wider - previous)

@@ -4,7 +4,7 @@ import math
 import re
 from statistics import median
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-", "--"})
+MISSING = re.compile(r"|n/?a|null|none|--?|#(n/a|div/0!|value!|num!|ref!)", re.IGNORECASE)
 CLOCK = re.compile(r"(?:(\d+):)?(\d\d?):(\d\d(?:\.\d+)?)")
 
 
@@ -16,7 +16,7 @@ def parse_cell(cell: str) -> float | None:
     try:
         return float(cell)
     except ValueError:
-        if cell.casefold() in MISSING:
+        if MISSING.fullmatch(cell):
             return math.nan
     cell = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").removeprefix("'")
     if clock := CLOCK.fullmatch(cell):
@@ -31,6 +31,11 @@ def is_number(cell: str) -> bool:
     """Say whether a cell holds a number, and so is neither text nor missing."""
     value = parse_cell(cell)
     return value is not None and not math.isnan(value)
+
+
+def is_comment(cells: list[str]) -> bool:
+    """Say whether a row starts with # or %, other than as a spreadsheet's error."""
+    return bool(cells) and cells[0].startswith(("#", "%")) and not MISSING.fullmatch(cells[0])
 
 
 def looks_cut_off(last: str, earlier: list[str]) -> bool:

@@ -12,7 +12,7 @@ from typing import TextIO
 import numpy as np
 
 from hman_control.arrays import Array
-from hman_control.files.cells import is_number, looks_cut_off, parse_cell
+from hman_control.files.cells import is_comment, is_number, looks_cut_off, parse_cell
 from hman_control.files.reading import MEGABYTE, opened
 from hman_drivers.errors import InputError
 
@@ -84,8 +84,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _is_data(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return bool(filled) and filled[0][0] not in "#%" and sum(map(is_number, filled)) >= 2
+    return not is_comment(cells) and sum(map(is_number, cells)) >= 2
 
 
 def _layout(head: list[str], path: Path) -> tuple[str, int]:
@@ -94,18 +93,31 @@ def _layout(head: list[str], path: Path) -> tuple[str, int]:
     data = {sep: [i for i, row in enumerate(rows[sep]) if _is_data(row)] for sep in SEPARATORS}
     most = max(map(len, data.values()))
     if most == 0:
-        raise InputError(f"{path} has no rows of numbers in its first {HEAD_LINES} lines")
+        raise InputError(f"{path} has no rows of numbers in two or more columns near its top")
     separator = next(sep for sep in SEPARATORS if len(data[sep]) >= 0.7 * most)
     split, numeric = rows[separator], data[separator]
+    start = numeric[0]
     # Settings above the header can hold numbers too, so the table starts below the last wide
     # row of names that has most of the numbers after it.
     for index in range(numeric[(len(numeric) - 1) // 2], numeric[0], -1):
         names = [cell for cell in split[index] if cell]
-        if len(names) >= 2 and not any(map(is_number, names)) and names[0][0] not in "#%":
+        if len(names) >= 2 and not any(map(is_number, names)) and not is_comment(names):
             is_missing = all(math.isnan(parse_cell(name) or 0) for name in names)
             if not is_missing and split[index] not in split[: numeric[0]]:
-                return separator, next(i for i in numeric if i > index)
-    return separator, numeric[0]
+                start = next(i for i in numeric if i > index)
+                break
+    if (
+        split[start] == [str(i) for i in range(len(split[start]))]
+        and 2 < len(split[start])
+        and start + 1 < len(head)
+    ):
+        return separator, start + 1  # How pandas heads columns that have no names.
+    # A first row with a gap or a slip in it is still a row.
+    while start and len(above := split[start - 1]) == len(split[start]) and not is_comment(above):
+        if not any(map(is_number, above)):
+            break
+        start -= 1
+    return separator, start
 
 
 def _header(head: list[str], start: int, separator: str, path: Path) -> Table:
@@ -119,7 +131,8 @@ def _header(head: list[str], start: int, separator: str, path: Path) -> Table:
     unit = re.compile(r"[(\[]?(|[mcuµ]?m|[muµn]?s|sec|seconds|N|-|m/s)[)\]]?", re.IGNORECASE)
     if len(worded) > 1 and sum(bool(cell and unit.fullmatch(cell)) for cell in names) >= 2:
         units = [cell.strip("()[]") for cell in names] + [""] * len(worded[-2])
-        names = [f"{a} ({b})" if b else a for a, b in zip(worded[-2], units, strict=False)]
+        pairs = zip(worded[-2], units, strict=False)
+        names = [f"{a} ({b})" if b and not a.endswith((")", "]")) else a for a, b in pairs]
     if names and len(first) == len(names) + 1 and first[-1] and not is_number(first[0]):
         names = ["", *names]  # R writes row names without a heading.
     return Table(str(path), names or [""] * len(first), [], title=head[:start])
@@ -168,7 +181,7 @@ def _read_cell_by_cell(
     values, kept = np.full((len(block), width), np.nan), []
     for index, line in enumerate(block):
         cells = _split(line, separator)
-        if not any(cells) or cells[0].startswith(("#", "%")) or cells == table.names:
+        if not any(cells) or is_comment(cells) or cells == table.names:
             continue
         if any(map(is_number, cells[width:])):
             raise InputError(
