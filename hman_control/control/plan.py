@@ -1,0 +1,136 @@
+"""Rehearsing a model on a curve before anything moves: does it fit, and how fast may it go?"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hman_control.arrays import Array
+from hman_control.control.rig import Rig, walls_of
+from hman_control.control.settings import Settings
+from hman_control.curves.curve import Curve
+from hman_control.learning.generator import Generator, Model
+from hman_drivers.errors import InputError
+from hman_drivers.profile import Profile
+
+STEP = 0.005
+SLOWEST = 0.002
+"""A motion that averages less than this many m/s over a lap has stalled."""
+HEADROOM = 0.9
+"""The share of the speed and acceleration limits that a plan uses. Ramps need the rest."""
+FEED_FORWARD_SHARE = 0.6
+"""The share of the force limit that moving the bare robot may take. Guiding needs the rest."""
+
+
+class CurveDoesNotFitError(InputError):
+    """A curve, or the person's path about it, crosses the walls."""
+
+    def __init__(self, name: str, room: tuple[float, float], scale: float) -> None:
+        self.name, self.room, self.scale = name, room, scale
+        self.problem = (
+            f"{name} does not fit the usable workspace of ±{room[0]:.3f} by ±{room[1]:.3f} m"
+        )
+        super().__init__(f"{self.problem}: it would if scaled by {scale:g} about the centre")
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.name, self.room, self.scale)
+
+
+def round_down(value: float) -> float:
+    """Keep two significant digits without rounding up, so that an advised scale really fits."""
+    unit = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return float(f"{math.floor(value / unit + 1e-9) * unit:.2g}")
+
+
+def room_to_grow(points: Array, room: tuple[float, float]) -> float:
+    """Return the largest scale at which `points` stay within ±`room`."""
+    return float(np.min(np.array(room) / np.maximum(np.abs(points).max(axis=0), 1e-12)))
+
+
+def require_fit(curve: Curve, room: tuple[float, float]) -> None:
+    """Refuse a curve that reaches beyond ±`room`."""
+    if min(room) <= 0:
+        raise InputError("the walls leave no room: reduce limits.wall_margin_m in the profile")
+    scale = room_to_grow(curve.points, room)
+    if scale < 1:
+        raise CurveDoesNotFitError(curve.name, room, round_down(scale))
+
+
+def rehearse(generator: Generator, laps: int) -> Array:
+    """Return rows of x, y, vx, vy at every `STEP` of some laps, or of an open curve's length."""
+    curve = generator.curve
+    end = curve.length * laps if curve.closed else curve.length - 1e-4
+    motions = [generator.seek(0.0)]
+    for _ in range(int((end / SLOWEST + 10) / STEP)):
+        motion = generator.step(STEP)
+        if generator.s >= end and len(motions) > 1:
+            break
+        motions.append(motion)
+    rows = np.array(motions)
+    if not generator.s >= end or not np.isfinite(rows).all():
+        raise InputError(
+            f"this model stalls on {curve.name}: use a model trained with --method style"
+        )
+    generator.seek(0.0)
+    return rows
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A generator that is known to fit, and the extremes of its motion at a tempo of one."""
+
+    model: Model
+    generator: Generator
+    lap_time: float
+    peak_speed: float
+    peak_acceleration: float
+
+    def fastest_tempo(self, rig: Rig) -> float:
+        """Return the highest tempo within the limits of speed, acceleration and force.
+
+        One factor slows the whole lap, so that the speed profile keeps its learned shape.
+        """
+        limits, dynamics = rig.profile.limits, rig.profile.dynamics
+        speed_limit = min(limits.reference_speed_m_per_s, 0.8 * limits.handle_speed_m_per_s)
+        acceleration = max(self.peak_acceleration, 1e-9)
+        # The bare robot needs inertia·tempo² + drag·tempo + Coulomb friction.
+        inertia = max(dynamics.mass_kg) * acceleration
+        drag = max(dynamics.viscous_n_s_per_m) * self.peak_speed
+        spare = FEED_FORWARD_SHARE * rig.force_limit - math.hypot(*dynamics.coulomb_n)
+        if spare <= 0:
+            raise InputError(
+                f"a force limit of {rig.force_limit:.1f} N cannot overcome this robot's friction"
+            )
+        return min(
+            HEADROOM * speed_limit / self.peak_speed,
+            math.sqrt(HEADROOM * limits.reference_acceleration_m_per_s2 / acceleration),
+            (math.sqrt(drag**2 + 4 * inertia * spare) - drag) / (2 * inertia),
+        )
+
+
+def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) -> Plan:
+    """Rehearse `model` on `curve`. Refuse it, with the scale that would fit, if it hits a wall."""
+    room = walls_of(profile)
+    scale = 1.0
+    try:
+        require_fit(curve, room)
+    except CurveDoesNotFitError as error:
+        scale = error.scale
+    laps = 1 if not curve.closed else 2 if settings.variability_seed is None else 8
+    while True:
+        # A person's path rounds a smaller curve differently, so each scale is tried for real.
+        generator = model.generator(curve.scaled(scale), settings.path, settings.variability_seed)
+        rows = rehearse(generator, laps)
+        growth = room_to_grow(rows[:, :2], room)
+        if growth >= 1 - 1e-6:
+            break
+        scale = round_down(scale * min(growth, 0.99))
+    if scale < 1:
+        raise CurveDoesNotFitError(curve.name, room, scale)
+    return Plan(
+        model,
+        generator,
+        lap_time=len(rows) * STEP / laps,
+        peak_speed=float(np.hypot(*rows[:, 2:].T).max()),
+        peak_acceleration=float(np.hypot(*np.diff(rows[:, 2:], axis=0).T).max() / STEP),
+    )

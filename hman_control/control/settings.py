@@ -1,0 +1,69 @@
+"""What a user may choose about a powered trial, and for how long any trial runs."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from hman_control.learning.generator import PathKind
+from hman_drivers.errors import InputError, require_range
+from hman_drivers.profile import Table
+
+ModeName = Literal["lead"]
+
+LONGEST_TRIAL = 24 * 3600.0
+
+
+class Settings(Table, frozen=True, kw_only=True):
+    """How robot and person trace together."""
+
+    mode: ModeName = "lead"
+    path: PathKind = "exact"
+    tempo: Annotated[float, Meta(ge=0.1, le=3)] = 1.0
+    """A factor on the learned speed."""
+    stiffness_n_per_m: Annotated[float, Meta(ge=0, le=5000)] = 1000.0
+    """At 1000, a handle 2 mm off the reference is pulled back with 2 N. Capped for stability."""
+    damping_n_s_per_m: Annotated[float, Meta(ge=0, le=200)] | None = None
+    """By default, what damps the stiffness well for the robot's mass."""
+    fixed_timing: bool = False
+    """The reference never waits for a person who holds back."""
+    variability_seed: Annotated[int, Meta(ge=0)] | None = None
+
+    def changed(self, **changes: object) -> "Settings":
+        """Return these settings with changes, all checked."""
+        try:
+            return msgspec.convert(msgspec.structs.asdict(self) | changes, Settings)
+        except msgspec.ValidationError as error:
+            raise InputError(f"bad setting: {error}".replace("`$.", "`")) from None
+
+
+LIVE_SETTINGS = frozenset(
+    {"mode", "tempo", "stiffness_n_per_m", "damping_n_s_per_m", "fixed_timing"}
+)
+"""The settings that can change while a trial runs."""
+
+
+class Extent(Table, frozen=True):
+    """When a trial ends: after some seconds or some laps. Approaches and pauses do not count."""
+
+    duration: float | None = None
+    laps: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.duration is not None and self.laps is not None:
+            raise InputError("give a duration or a number of laps, not both")
+        if self.duration is not None:
+            require_range("the duration", self.duration, 0.01, LONGEST_TRIAL, "s")
+        if self.laps is not None:
+            require_range("the number of laps", self.laps, 0.01, 10_000)
+
+    def require_end(self) -> None:
+        """Refuse an extent that would never end."""
+        if self.duration is None and self.laps is None:
+            raise InputError("say when to end: give a duration (--duration) or laps (--laps)")
+
+    def reached(self, elapsed: float, laps: float) -> bool:
+        """Tell whether the trial is over."""
+        if self.laps is not None and laps >= self.laps:
+            return True
+        return elapsed >= (self.duration or LONGEST_TRIAL) - 1e-9
