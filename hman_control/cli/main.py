@@ -1,8 +1,12 @@
 """The entry point of `hman`, and its exit statuses."""
 
+import functools
 import importlib
 import pkgutil
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
 
 import typer
 
@@ -12,6 +16,28 @@ from hman_drivers.errors import HmanError, InputError
 BAD_INPUT, FAULT, INTERRUPTED = 2, 3, 130
 
 COMMANDS = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+
+def leave(status: int, message: object) -> NoReturn:
+    """Exit with one message, if there is still a terminal to show it."""
+    with suppress(OSError):
+        print(f"hman: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+def with_statuses(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn each expected error of a command into one message and an exit status."""
+
+    @functools.wraps(command)
+    def run(**arguments: object) -> None:
+        try:
+            command(**arguments)
+        except HmanError as error:
+            leave(BAD_INPUT if isinstance(error, InputError) else FAULT, error)
+        except KeyboardInterrupt as interrupt:
+            leave(INTERRUPTED, str(interrupt) or "interrupted")
+
+    return run
 
 
 def build_app(names: tuple[str, ...]) -> typer.Typer:
@@ -28,17 +54,12 @@ def build_app(names: tuple[str, ...]) -> typer.Typer:
         """Record how a person traces a curve, learn their style, and trace with them."""
 
     for name in names:
-        app.command(name)(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        app.command(name)(with_statuses(getattr(module, name)))
     return app
 
 
 def main() -> None:
-    """Run the command line, turning each expected error into one message and a status."""
+    """Run the command line, importing only the command that is called."""
     called = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
-    try:
-        build_app(called or COMMANDS)(prog_name="hman")
-    except HmanError as error:
-        print(f"hman: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT if isinstance(error, InputError) else FAULT)
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+    build_app(called or COMMANDS)(prog_name="hman")

@@ -1,0 +1,25 @@
+"""Options of the commands that open a robot."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Robot = Annotated[str, Option("--robot", metavar="ROBOT", help="'sim', or a robot's TOML profile.")]
+TrialPath = Annotated[
+    Path, Option("--out", metavar="TRIAL.csv", help="The trial to write. Its JSON goes beside it.")
+]
+Publish = Annotated[str, Option(metavar="ENDPOINT", help="Where every tick is published.")]
+Yes = Annotated[bool, Option("--yes", help="Power a real robot without asking.")]
+NeedlessYes = Annotated[
+    bool, Option("--yes", help="Has no effect here, as nothing is powered. See --centred.")
+]
+Centred = Annotated[
+    bool, Option("--centred", help="The handle is at the centre of the workspace: do not ask.")
+]
+SimulatedTime = Annotated[
+    bool, Option("--simulated-time", help="Run the simulator as fast as it goes.")
+]
+Participant = Annotated[str, Option(metavar="CODE", help="A code, never a name.")]
+Hand = Annotated[str, Option(metavar="left|right", help="The hand that holds the handle.")]
+Notes = Annotated[str, Option(help="Kept with the trial.")]

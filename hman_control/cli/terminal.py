@@ -1,0 +1,94 @@
+"""What the operator sees and is asked in a terminal while a robot is open."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
+
+from hman_control.control.plan import CurveDoesNotFitError, round_down
+from hman_control.recordings.sample import Sample
+from hman_control.recordings.trial import Trial
+from hman_drivers.errors import InputError
+
+
+def ask(question: str) -> bool:
+    """Put a yes-or-no question. Anything but a yes, the end of input included, is a no."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not sys.stdin.isatty():
+        print(file=sys.stderr)
+    return answer.strip().casefold() in ("y", "yes")
+
+
+class ProgressLine:
+    """Shows the newest sample from its own thread, so a blocked terminal delays nothing."""
+
+    def __init__(self) -> None:
+        self._sample: Sample | None = None
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._show, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join(1.0)
+
+    def __call__(self, sample: Sample) -> None:
+        """Take the newest sample."""
+        self._sample = sample
+
+    def _show(self) -> None:
+        live, shown, said = sys.stderr.isatty(), False, None
+        with suppress(OSError):
+            while not self._done.wait(0.1):
+                if (sample := self._sample) is None:
+                    continue
+                force = abs(complex(sample.fx, sample.fy))
+                line = (
+                    f"  {sample.state:<11} {sample.t:6.1f} s {sample.laps:6.2f} laps {force:5.1f} N"
+                )
+                if live:
+                    print(f"\r{line}   Ctrl-C stops", end="", file=sys.stderr, flush=True)
+                    shown = True
+                elif said != (said := (sample.state, sample.t // 5)):
+                    print(line, file=sys.stderr, flush=True)
+            if shown:
+                print("\r" + " " * 70 + "\r", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def advising_options(scale: float, move_m: tuple[float, float]) -> Iterator[None]:
+    """Restate a curve's refusal as the options that would make it fit."""
+    try:
+        yield
+    except CurveDoesNotFitError as error:
+        options = f"--scale {round_down(scale * error.scale):g}"
+        if any(move_m):
+            options += " --move-m {:.4f} {:.4f}".format(*(error.scale * part for part in move_m))
+        raise InputError(f"{error.problem}: it would with {options}") from None
+
+
+def trial_text(trial: Trial) -> str:
+    """Return a few lines on a trial that ran to its end."""
+    metadata, summary = trial.metadata, trial.summary
+    robot, settings, timing = metadata.robot, metadata.settings, metadata.timing
+    laps = f"{summary.laps:.1f} laps of {metadata.curve['name']}"
+    if summary.lap_s is not None:
+        laps += f", {summary.lap_s:.2f} s a lap"
+    lines = [f"Saved {trial.path}: {trial.trace.duration:.1f} s on {robot['name']}", f"  {laps}"]
+    if summary.tracking_rms_mm is not None:
+        stiffness = settings["applied_stiffness_n_per_m"]
+        capped = ", the most that is stable" if stiffness < settings["stiffness_n_per_m"] else ""
+        lines.append(
+            f"  {summary.tracking_rms_mm:.2f} mm RMS from the reference at {stiffness:.0f} N/m"
+            f"{capped}; peak force {summary.peak_force_n:.1f} N"
+        )
+    if timing is not None:
+        lines.append(
+            f"  {timing.ticks} ticks at {settings['rate_hz']:g} Hz, {timing.missed} missed"
+        )
+    return "\n".join(lines)

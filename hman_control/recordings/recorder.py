@@ -1,0 +1,198 @@
+"""Writing a trial as it happens, on threads of its own, so that no disk can delay a tick."""
+
+import tempfile
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from datetime import datetime
+from operator import attrgetter
+from pathlib import Path
+
+import msgspec
+
+from hman_control.files.writing import require_free, write_atomically
+from hman_control.recordings.append_file import AppendFile
+from hman_control.recordings.metadata import (
+    Ending,
+    Event,
+    Metadata,
+    encode_metadata,
+    read_metadata,
+    sidecar_of,
+)
+from hman_control.recordings.sample import RECORDING_COLUMNS, TRACING_COLUMNS, Sample
+from hman_control.recordings.timing import TimingLog
+from hman_drivers.errors import InputError
+
+WRITE_EVERY, SYNC_EVERY = 0.02, 0.9
+WRITE_STALL, SYNC_STALL = 2.0, 10.0
+"""Seconds that a write, and a sync, may take before the disk counts as stalled."""
+MOST_LATE_EVENTS = 200
+
+
+def require_free_trial(path: Path, force: bool) -> None:
+    """Refuse a trial's path if it or its JSON is taken. Even `force` replaces only a trial's."""
+    require_free(path, force)
+    sidecar = sidecar_of(path)
+    if path.suffix.casefold() == ".json":
+        raise InputError(f"a trial is a CSV file: name it {path.with_suffix('.csv')}")
+    if sidecar.exists() and read_metadata(sidecar) is None:
+        raise InputError(
+            f"the trial's metadata would replace {sidecar}, which is not a trial's: "
+            "choose another name"
+        )
+    require_free(sidecar, force)
+
+
+class Recorder:
+    """Owns one trial's two files. `add` and `note` never wait."""
+
+    def __init__(self, path: Path, metadata: Metadata, period: float, force: bool) -> None:
+        require_free_trial(path, force)
+        self.path, self.metadata = path, metadata
+        columns = TRACING_COLUMNS if metadata.kind == "trace" else RECORDING_COLUMNS
+        self._header = (",".join(columns) + "\n").encode()
+        self._row = ",".join(columns.values()) + "\n"
+        self._after_time = attrgetter(*list(columns)[1:])
+        self._save_metadata(force)
+        try:
+            self._file = AppendFile(path, force)
+            self._file.append(self._header)
+        except OSError as error:
+            sidecar_of(path).unlink(missing_ok=True)
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        self._samples: deque[Sample] = deque()
+        self._unwritten = b""
+        self._timing = TimingLog(period)
+        self._start: float | None = None
+        self._late_events = 0
+        self._error: str | None = None
+        self._closing = threading.Event()
+        self._wrote = self._synced = time.perf_counter()
+        self._threads = [
+            threading.Thread(target=work, name=f"hman{work.__name__}", daemon=True)
+            for work in (self._keep_writing, self._keep_syncing)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def backlog(self) -> int:
+        """The number of samples that are not yet on their way to the file."""
+        return len(self._samples)
+
+    def add(self, sample: Sample) -> None:
+        """Queue a sample. The first one sets t = 0."""
+        if self._start is None:
+            self._start = sample.t
+            self.metadata.started = datetime.now().astimezone().isoformat(timespec="milliseconds")
+        self._samples.append(sample)
+
+    def note(self, event: Event) -> None:
+        """Keep an event, which is stamped with the stream's time."""
+        t = 0.0 if self._start is None else round(event.t - self._start, 6)
+        self.metadata.events.append(msgspec.structs.replace(event, t=t))
+
+    def trouble(self, since: float) -> str | None:
+        """Say why samples are not reaching the disk, if this process has been awake `since`."""
+        now = time.perf_counter()
+        if (
+            now - max(self._wrote, since) > WRITE_STALL
+            or now - max(self._synced, since) > SYNC_STALL
+        ):
+            return f"the disk that holds {self.path} has stalled"
+        return self._error
+
+    def close(self, ending: Ending) -> Ending:
+        """Write the rest and the ending. Return the ending, with any trouble of the disk's."""
+        self._closing.set()
+        writer = self._threads[0]
+        while writer.is_alive() and not self._stalled_closing():
+            writer.join(0.05)
+        stalled = writer.is_alive()
+        if stalled or self._unwritten:
+            cause = f"the disk that holds {self.path} has stalled" if stalled else self._error
+            earlier = "" if ending.reason in ("", cause) else f"{ending.reason}; "
+            ending = Ending("fault", f"{earlier}{cause}{self._rescue()}", ending.motors_released)
+        self.metadata.ended = ending
+        self.metadata.timing = self._timing.summary()
+        self.metadata.events.sort(key=attrgetter("t"))
+        failures: list[str] = []
+        finisher = threading.Thread(target=self._finish, args=(failures,), daemon=True)
+        finisher.start()
+        finisher.join(WRITE_STALL if stalled else SYNC_STALL)
+        if ending.outcome != "fault" and (failures or finisher.is_alive()):
+            cause = failures[0] if failures else f"the disk that holds {self.path} has stalled"
+            self.metadata.ended = Ending("fault", cause, ending.motors_released)
+        return self.metadata.ended
+
+    def _stalled_closing(self) -> bool:
+        return time.perf_counter() - self._wrote > WRITE_STALL
+
+    def _finish(self, failures: list[str]) -> None:
+        for thread in self._threads:
+            thread.join()
+        try:
+            self._file.sync()
+        except OSError as error:
+            failures.append(f"cannot write {self.path}: {error.strerror}")
+        self._file.close()
+        if self._start is None:  # No tick was ever taken, so there is no trial to keep.
+            for path in (self.path, sidecar_of(self.path)):
+                path.unlink(missing_ok=True)
+            return
+        try:
+            self._save_metadata(force=True)
+        except InputError as error:
+            failures.append(str(error))
+
+    def _save_metadata(self, force: bool) -> None:
+        write_atomically(sidecar_of(self.path), encode_metadata(self.metadata), force)
+
+    def _take_rows(self) -> bytes:
+        samples = [self._samples.popleft() for _ in range(len(self._samples))]
+        for t, gap in self._timing.add(samples)[: MOST_LATE_EVENTS - self._late_events]:
+            self._late_events += 1
+            self.note(Event(t, "late tick", f"{1e3 * gap:.1f} ms after the one before"))
+        row, start, values = self._row, self._start or 0.0, self._after_time
+        return "".join([row % (sample.t - start, *values(sample)) for sample in samples]).encode()
+
+    def _keep_writing(self) -> None:
+        while True:
+            last = self._closing.wait(WRITE_EVERY)
+            self._unwritten += self._take_rows()
+            self._wrote = time.perf_counter()
+            try:
+                self._file.append(self._unwritten)
+                self._unwritten = b""
+            except OSError as error:
+                self._error = f"cannot write {self.path}: {error.strerror}"
+            if last:
+                return
+
+    def _keep_syncing(self) -> None:
+        saved_events = -1
+        while not self._closing.wait(SYNC_EVERY):
+            try:
+                self._file.sync()
+                if saved_events != len(self.metadata.events):
+                    saved_events = len(self.metadata.events)
+                    self._save_metadata(force=True)
+            except OSError as error:
+                self._error = f"cannot write {self.path}: {error.strerror}"
+            except InputError as error:
+                self._error = str(error)
+            self._synced = time.perf_counter()
+
+    def _rescue(self) -> str:
+        """Save what the trial's disk did not take in the system's temporary folder."""
+        rows = self._header + self._unwritten + self._take_rows()
+        with (
+            suppress(OSError),
+            tempfile.NamedTemporaryFile(prefix="hman-rest-", suffix=".csv", delete=False) as file,
+        ):
+            file.write(rows)
+            file.flush()
+            return f"; its last samples are in {file.name}"
+        return "; its last samples could not be saved"

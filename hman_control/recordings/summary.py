@@ -1,0 +1,62 @@
+"""The few figures that say how a trial went."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hman_control.arrays import Array
+from hman_control.control.states import Phase
+from hman_control.traces.trace import Trace
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All but `laps` and `peak_force_n` describe the steady part, and are None without one."""
+
+    laps: float
+    peak_force_n: float
+    lap_s: float | None
+    """The mean time of the whole laps."""
+    tracking_rms_mm: float | None
+    person_force_n: float | None
+    """The mean size of the person's force, which is an estimate unless the robot has a sensor."""
+
+
+def steady_rows(trace: Trace) -> NDArray[np.bool_]:
+    """Select a trial's rows of recording, or of tracing between the ramps."""
+    phase = trace.columns["state_code"]
+    ramped_in = trace.columns.get("ramp", 1.0) >= 1
+    rows: NDArray[np.bool_] = (phase == Phase.RECORDING) | ((phase == Phase.TRACING) & ramped_in)
+    return rows
+
+
+def mean_lap_time(t: Array, laps: Array, steady: NDArray[np.bool_]) -> float | None:
+    """Return the mean time of the whole laps within unbroken steady stretches."""
+    seconds = count = 0.0
+    edges = np.flatnonzero(np.diff(steady, prepend=False, append=False))
+    for first, end in edges.reshape(-1, 2):
+        covered = np.maximum.accumulate(laps[first:end]) - laps[first]
+        if whole := np.floor(covered[-1]):
+            setting_off = t[first + np.argmax(covered > 0) - 1]
+            seconds += np.interp(whole, covered, t[first:end]) - setting_off
+            count += whole
+    return float(seconds / count) if count else None
+
+
+def summarise(trace: Trace) -> Summary:
+    """Summarise the samples of a trial."""
+    columns, steady = trace.columns, steady_rows(trace)
+    tracking = person = None
+    if steady.any():
+        person = float(np.hypot(columns["person_fx"], columns["person_fy"])[steady].mean())
+        if "ref_x" in columns:
+            error = trace.xy - np.column_stack([columns["ref_x"], columns["ref_y"]])
+            tracking = 1e3 * float(np.sqrt((error[steady] ** 2).sum(axis=1).mean()))
+    return Summary(
+        laps=float(columns["laps"].max()),
+        peak_force_n=float(np.hypot(columns["fx"], columns["fy"]).max()),
+        lap_s=mean_lap_time(trace.t, columns["laps"], steady),
+        tracking_rms_mm=tracking,
+        person_force_n=person,
+    )

@@ -1,0 +1,306 @@
+"""An open robot, on which trials are run one after another."""
+
+import gc
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter, sleep
+from typing import Self
+
+from hman_control.control.rig import Rig
+from hman_control.control.settings import LIVE_SETTINGS, Settings
+from hman_control.control.tasks import Task, TracingTask
+from hman_control.files.profiles import load_profile
+from hman_control.files.writing import PathLike
+from hman_control.recordings.metadata import Ending, Event, Labels, Outcome
+from hman_control.recordings.recorder import Recorder
+from hman_control.recordings.sample import Sample
+from hman_control.recordings.trial import Trial
+from hman_control.service import messages
+from hman_control.service.consent import require_centred, require_power
+from hman_control.service.describing import describe_trial
+from hman_control.service.endpoints import DEFAULT_STREAM
+from hman_control.service.outcomes import TrialError, TrialInterrupted
+from hman_control.service.rehearsal import Rehearsal
+from hman_control.service.signals import stopping_on_signals
+from hman_control.service.supervisor import Supervisor
+from hman_drivers.errors import InputError, RobotError, require_range
+from hman_drivers.profile import Profile
+
+Progress = Callable[[Sample], None]
+
+ATTENTION = 1.0
+"""Seconds that the thread in `wait` may be held up before the motors are cut."""
+MOST_BACKLOG = 2000
+"""Samples that simulated time may run ahead of the disk."""
+
+
+class Session:
+    """Connects, unpowered. Use it in a `with` block, and from one thread; any may call `stop`.
+
+    `confirmed` allows a real robot to be powered. `centred` says that its handle is at the centre.
+    """
+
+    def __init__(
+        self,
+        robot: Profile | PathLike = "sim",
+        *,
+        rate: float = 100.0,
+        publish: str | None = DEFAULT_STREAM,
+        confirmed: bool = False,
+        centred: bool = False,
+        simulated_time: bool = False,
+        publish_idle: bool = True,
+    ) -> None:
+        require_range("the rate", rate, 100, 2000, "Hz")
+        self.profile = load_profile(robot)
+        self._setup = messages.Setup(self.profile, 1 / rate, publish, publish_idle)
+        self._confirmed, self.simulated_time = confirmed, simulated_time
+        self.task: Task | None = None
+        """The running trial, with its present settings."""
+        self.latest: Sample | None = None
+        self.on_event: Callable[[Event], None] | None = None
+        """Called with every event, on the watchdog's thread, so it must not wait."""
+        self._recorder: Recorder | None = None
+        self._recording = self._finishing = False
+        self._ending: Ending | None = None
+        self._attend_by = math.inf
+        self._connect(centred)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def connected(self) -> bool:
+        """False once the robot or the servo is lost, until `reset`."""
+        return self._gone is None
+
+    def start(
+        self, task: Task, out: PathLike, labels: Labels | None = None, force: bool = False
+    ) -> None:
+        """Begin a trial, and return at once. `poll` or `wait` then sees it to its end."""
+        if self.task is not None:
+            raise InputError("a trial is already running")
+        if self.fault is not None:
+            raise RobotError(f"a fault is latched ({self.fault}): reset first")
+        if isinstance(task, TracingTask):
+            require_power(self.profile, self._confirmed)
+            self.profile.stand_by()
+        metadata = describe_trial(
+            task, labels or Labels(), self.rig, self.realtime, self.simulated_time
+        )
+        self._recorder = Recorder(Path(out), metadata, self.rig.period, force)
+        self.task, self._ending, self._finishing = task, None, False
+        # A full collection among SciPy's objects would hold the watchdog up for too long.
+        gc.freeze()
+        self.backend.send(messages.Start(task))
+
+    def poll(self) -> Trial | None:
+        """Return the trial if it has just ended, with its files complete."""
+        if self._recorder is None:
+            return None
+        if self._gone is not None and self._ending is None:  # It went before the trial began.
+            self._ending = Ending("fault", self._gone.reason, motors_released=True)
+        if self._ending is None:
+            return None
+        recorder, ending = self._recorder, self._ending
+        self._recorder = self.task = None
+        self._recording, self._attend_by = False, math.inf
+        gc.unfreeze()
+        recorder.close(ending)
+        return Trial(recorder.path, recorder.metadata)
+
+    def wait(self, progress: Progress | None = None) -> Trial:
+        """Return the trial once it has ended. `progress` gets the newest sample meanwhile.
+
+        Ctrl-C cuts the motors and raises `TrialInterrupted`; a fault or an emergency stop raises
+        `TrialError`. Either way the trial is saved first, and is the exception's `trial`.
+        """
+        if self.task is None:
+            raise InputError("no trial is running")
+        trial = None
+        try:
+            with stopping_on_signals(lambda reason: self.stop(reason, "interrupted")):
+                while (trial := self.poll()) is None:
+                    self.expect_attention(ATTENTION)
+                    self.pump()
+                    if progress and self.latest and self._recording:
+                        progress(self.latest)
+        except BaseException as error:
+            if trial is None:
+                self.stop(f"the program failed with {error!r}", "fault")
+                trial = self._drain()
+            if isinstance(error, KeyboardInterrupt) and trial is not None:
+                raise TrialInterrupted(trial) from None
+            raise
+        ended = trial.metadata.ended
+        if ended.outcome not in ("completed", "ended early"):
+            raise TrialError(trial)
+        return trial
+
+    def run(
+        self,
+        task: Task,
+        out: PathLike,
+        labels: Labels | None = None,
+        force: bool = False,
+        progress: Progress | None = None,
+    ) -> Trial:
+        """`start` a trial and `wait` for it."""
+        self.start(task, out, labels, force)
+        return self.wait(progress)
+
+    def pump(self) -> None:
+        """Let a moment pass: 10 ms on the wall clock, or 0.1 s of simulated time."""
+        self.backend.pump()
+        recorder = self._recorder
+        while recorder and recorder.backlog > MOST_BACKLOG and not recorder.trouble(0.0):
+            sleep(0.001)
+
+    def expect_attention(self, within: float) -> None:
+        """Have the motors cut unless this is called again in so many seconds.
+
+        The thread that takes stop requests calls it, so that the robot never runs on without one.
+        """
+        if not self.simulated_time:
+            self._attend_by = perf_counter() + within
+
+    def pause(self) -> None:
+        """Ramp the reference and the spring down, leaving only damping."""
+        self._tracing()
+        self.backend.send(messages.Pause(on=True))
+
+    def resume(self) -> None:
+        """Approach the curve again after a pause, and trace on."""
+        self._tracing()
+        self.backend.send(messages.Pause(on=False))
+
+    def finish(self, reason: str = "ended by the operator") -> None:
+        """End the trial early, with the usual ramp."""
+        self.backend.send(messages.Finish("ended early", reason))
+
+    def stop(self, reason: str = "emergency stop", outcome: Outcome = "stopped") -> None:
+        """Cut the motors at once. Nothing runs again before `reset`."""
+        self.backend.send(messages.Stop(outcome, reason))
+
+    def reset(self, centred: bool = False) -> None:
+        """Clear a fault. If the robot was lost this connects anew, so `centred` is needed again."""
+        if self.task is not None:
+            raise InputError("a trial is still running")
+        if self.connected:
+            resets = self._resets
+            self.backend.send(messages.Reset())
+            while self._resets == resets and self.connected:
+                self.pump()
+        if not self.connected:
+            self.backend.close()
+            self._setup = replace(self._setup, publish=self.endpoint)
+            self._connect(centred)
+
+    def adjust(self, **changes: object) -> Settings:
+        """Change settings of the running trial, with no step in force, and return them all."""
+        task = self._tracing()
+        if fixed := changes.keys() - LIVE_SETTINGS:
+            live = ", ".join(sorted(LIVE_SETTINGS))
+            raise InputError(f"{', '.join(sorted(fixed))} cannot change in a trial; {live} can")
+        settings = task.settings.changed(**changes)
+        self.task = replace(task, settings=settings)
+        self.backend.send(messages.Adjust(settings))
+        return settings
+
+    def mark(self, text: str) -> None:
+        """Note an event, in the running trial if there is one."""
+        self.backend.send(messages.Mark(text))
+
+    def point_at(self, place: tuple[float, float] | None) -> None:
+        """On the simulator, have a hand take the handle to a place. None lets go."""
+        if not self.profile.simulated:
+            raise InputError("only the simulator's handle can be moved by pointing")
+        if place is not None:
+            require_range("the distance pointed at", math.hypot(*place), 0, 2, "m")
+        self.backend.send(messages.Point(place))
+
+    def close(self) -> None:
+        """Cut the motors, save any running trial, and disconnect."""
+        if self.task is not None:
+            self.stop("the session was closed")
+            self._drain()
+        self.backend.close()
+
+    def _drain(self) -> Trial | None:
+        trial = None
+        while self.task is not None and (trial := self.poll()) is None:
+            self.pump()
+        return trial
+
+    def _tracing(self) -> TracingTask:
+        if not isinstance(self.task, TracingTask):
+            raise InputError("the robot is not tracing")
+        return self.task
+
+    def _connect(self, centred: bool) -> None:
+        require_centred(self.profile, centred)
+        self.fault: str | None = None
+        """The latched reason that keeps trials from starting."""
+        self._gone: messages.Gone | None = None
+        self._hello: messages.Connected | None = None
+        self._resets = 0
+        kind = Rehearsal if self.simulated_time else Supervisor
+        self.backend = kind(self._setup, self._take, self._review)
+        try:
+            hello = self._await_connection()
+        except BaseException:
+            self.backend.close()
+            raise
+        self.rig = Rig(self.profile, hello.description, self._setup.period)
+        self.endpoint, self.realtime = hello.endpoint, hello.realtime
+
+    def _await_connection(self) -> messages.Connected:
+        while self._hello is None:
+            if self._gone is not None:
+                raise (InputError if self._gone.bad_input else RobotError)(self._gone.reason)
+            self.backend.pump()
+        return self._hello
+
+    def _take(self, report: messages.Report) -> None:
+        recorder = self._recorder if self._recording else None
+        match report:
+            case Sample():
+                self.latest = report
+                if recorder:
+                    recorder.add(report)
+            case Event():
+                if recorder:
+                    recorder.note(report)
+                if self.on_event:
+                    self.on_event(report)
+            case messages.Connected():
+                self._hello = report
+            case messages.Began():
+                self._recording = True
+            case messages.Ended(ending):
+                self._recording, self._ending = False, ending
+            case messages.Latched(reason):
+                self.fault = reason
+                self._resets += reason is None
+            case messages.Gone(reason):
+                self.fault, self._gone = self.fault or reason, report
+
+    def _review(self, awake_since: float) -> None:
+        """End a trial whose disk, or whose caller, no longer keeps up."""
+        recorder = self._recorder
+        if recorder is None or not self._recording:
+            return
+        now = perf_counter()
+        if now > max(self._attend_by, awake_since + ATTENTION) and isinstance(
+            self.task, TracingTask
+        ):
+            self._attend_by = math.inf
+            self.stop("the controlling program stopped responding", "fault")
+        if not self._finishing and (trouble := recorder.trouble(awake_since)):
+            self._finishing = True
+            self.backend.send(messages.Finish("fault", trouble))

@@ -1,0 +1,142 @@
+"""The supervisor's side of a servo process: its orders, its reports and its watchdog."""
+
+import select
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from time import perf_counter, sleep
+from typing import cast
+
+from hman_control.control.faults import WATCHDOG
+from hman_control.recordings.metadata import Ending
+from hman_control.recordings.sample import Sample
+from hman_control.service import messages, priority
+from hman_control.service.launch import launch_servo
+from hman_control.service.link import Link, frame
+from hman_drivers.errors import HmanError
+
+BEAT = 0.004
+# Seconds that the servo may be silent, while it is not powering the motors.
+CONNECTING, UNPOWERED, RELEASING = 180.0, 10.0, 0.3
+SWITCH_INTERVAL = 0.0005
+"""Python's default of 5 ms per turn would let a busy thread keep the watchdog waiting."""
+
+
+class Supervisor:
+    """Runs a servo process. A thread beats, takes its reports, and kills it if it falls silent.
+
+    `deliver` is called on that thread with each report, and `review` on each beat. Neither may
+    wait. The last report is always a `Gone`.
+    """
+
+    def __init__(
+        self,
+        setup: messages.Setup,
+        deliver: Callable[[messages.Report], None],
+        review: Callable[[float], None],
+    ) -> None:
+        self._profile, self._deliver, self._review = setup.profile, deliver, review
+        self._process, connection = launch_servo()
+        self.pid = self._process.pid
+        self._link = Link(connection)
+        self._orders = deque([frame([setup])])
+        self._patience = CONNECTING
+        self._maybe_powered = self._in_trial = self._closing = False
+        self._unconfirmed: Ending | None = None
+        sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_INTERVAL))
+        self._thread = threading.Thread(target=self._run, name="hman_watchdog", daemon=True)
+        self._thread.start()
+
+    def send(self, order: messages.Order) -> None:
+        """Queue an order. Any thread, and a signal handler, may call this."""
+        self._orders.append(frame([order]))
+
+    def pump(self) -> None:
+        """Let a little time pass. Unlike a wait on a lock, Ctrl-C ends a sleep on Windows too."""
+        sleep(0.01)
+
+    def close(self) -> None:
+        """End the servo process, which zeroes the motors first, and wait until it is gone."""
+        self._closing = True
+        self._thread.join()
+
+    def _run(self) -> None:
+        priority.hurry_this_thread(priority.WATCHDOG)
+        gone, orderly = messages.Gone("the supervisor's watchdog failed"), False
+        try:
+            gone, orderly = self._watch()
+        finally:
+            self._link.socket.close()
+            if orderly:
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(2.0)
+            self._process.kill()
+            self._process.wait()
+            self._settle(gone)
+
+    def _watch(self) -> tuple[messages.Gone, bool]:
+        """Return how the servo went, and whether it can be left to exit by itself."""
+        link = self._link
+        heard = beaten = woke = awake_since = perf_counter()
+        while not self._closing:
+            while self._orders:
+                link.send(self._orders.popleft())
+            if woke - beaten > BEAT / 2 and not link.unsent:
+                beaten = perf_counter()
+                link.send(frame([beaten]))
+            link.send()
+            wait = min(BEAT, max(heard + self._patience - perf_counter(), 0.0))
+            select.select([link.socket], [link.socket] if link.unsent else [], [], wait)
+            before, woke = woke, perf_counter()
+            if woke - before > 0.5:  # This process was frozen: its disk is not to blame.
+                awake_since = woke
+            reports = cast(list[messages.Report], link.receive())
+            for report in reports:
+                if isinstance(report, messages.Gone):
+                    return report, True
+                self._take(report)
+            if link.closed:
+                return messages.Gone("the servo process died"), False
+            if reports:
+                heard = perf_counter()
+            elif woke - heard > self._patience:
+                silence = f"the servo process was silent for {1e3 * (woke - heard):.0f} ms"
+                return messages.Gone(silence), False
+            self._review(awake_since)
+        return messages.Gone("the session was closed"), self._patience != CONNECTING
+
+    def _take(self, report: messages.Report) -> None:
+        match report:
+            case Sample():
+                pass
+            case messages.Connected():
+                self._patience = UNPOWERED
+            case messages.Began(powered):
+                self._in_trial, self._maybe_powered = True, powered
+                self._patience = WATCHDOG if powered else UNPOWERED
+            case messages.Releasing():
+                self._patience = RELEASING
+            case messages.Ended(ending) if not ending.motors_released:
+                self._unconfirmed, self._patience = ending, RELEASING
+                return  # The trial ends once `_settle` knows what became of the motors.
+            case messages.Ended():
+                self._in_trial = self._maybe_powered = False
+                self._patience = UNPOWERED
+        if self._unconfirmed is None:
+            self._deliver(report)
+
+    def _settle(self, gone: messages.Gone) -> None:
+        """With the servo dead, see to the motors, and only then say how the trial ended."""
+        released = True
+        if self._maybe_powered:
+            try:
+                self._profile.make_safe()
+            except HmanError:
+                released = False
+        if self._in_trial:
+            reason = self._unconfirmed.reason if self._unconfirmed else gone.reason
+            self._deliver(messages.Ended(Ending("fault", reason, released)))
+        self._deliver(gone)

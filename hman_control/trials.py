@@ -1,0 +1,121 @@
+"""One trial in one call: connect, run, save and disconnect."""
+
+import logging
+from pathlib import Path
+
+from hman_control.control.settings import Extent, Settings
+from hman_control.control.tasks import Task, TracingTask
+from hman_control.curves.curve import Curve
+from hman_control.files.profiles import load_profile
+from hman_control.files.writing import PathLike
+from hman_control.learning.generator import Model
+from hman_control.recordings.metadata import Labels, checked_labels
+from hman_control.recordings.recorder import require_free_trial
+from hman_control.recordings.trial import Trial
+from hman_control.service.consent import Ask, require_centred, require_power
+from hman_control.service.describing import pace_of
+from hman_control.service.endpoints import DEFAULT_STREAM
+from hman_control.service.preparing import recording_task, tracing_task
+from hman_control.service.session import Progress, Session
+from hman_drivers.profile import Profile
+
+log = logging.getLogger("hman_control")
+
+
+def record(
+    curve: Curve | PathLike,
+    out: PathLike,
+    *,
+    robot: Profile | PathLike,
+    duration: float | None = None,
+    laps: float | None = None,
+    rate: float = 100.0,
+    publish: str | None = DEFAULT_STREAM,
+    participant: str = "",
+    hand: str = "unknown",
+    notes: str = "",
+    centred: bool = False,
+    simulated_time: bool = False,
+    force: bool = False,
+    ask: Ask | None = None,
+    progress: Progress | None = None,
+) -> Trial:
+    """Record a person tracing `curve` with the motors off. No force is ever commanded.
+
+    `centred` says that a real robot's handle is at the centre; otherwise `ask` is asked.
+    `progress` is called with the newest sample, about a hundred times a second.
+    """
+    require_free_trial(Path(out), force)
+    labels, profile = checked_labels(participant, hand, notes), load_profile(robot)
+    task = recording_task(curve, Extent(duration, laps), profile)
+    require_centred(profile, centred, ask)
+    return _run(task, out, labels, force, progress, profile, rate, publish, simulated_time)
+
+
+def trace(
+    model: Model | PathLike,
+    curve: Curve | PathLike,
+    out: PathLike,
+    *,
+    robot: Profile | PathLike = "sim",
+    duration: float | None = None,
+    laps: float | None = None,
+    rate: float = 100.0,
+    publish: str | None = DEFAULT_STREAM,
+    participant: str = "",
+    hand: str = "unknown",
+    notes: str = "",
+    confirmed: bool = False,
+    centred: bool = False,
+    simulated_time: bool = False,
+    force: bool = False,
+    ask: Ask | None = None,
+    progress: Progress | None = None,
+    **settings: object,
+) -> Trial:
+    """Have the robot trace `curve` in the model's style, with whoever holds the handle.
+
+    Further keywords are those of `Settings`, such as `mode`, `path` and `tempo`. `confirmed` allows
+    a real robot to be powered; otherwise `ask` is asked. The rest is as for `record`.
+    """
+    require_free_trial(Path(out), force)
+    labels, profile = checked_labels(participant, hand, notes), load_profile(robot)
+    chosen = Settings().changed(**settings)
+    task = tracing_task(model, curve, chosen, Extent(duration, laps), profile)
+    require_power(profile, confirmed, ask)
+    require_centred(profile, centred, ask)
+    return _run(task, out, labels, force, progress, profile, rate, publish, simulated_time)
+
+
+def _run(
+    task: Task,
+    out: PathLike,
+    labels: Labels,
+    force: bool,
+    progress: Progress | None,
+    profile: Profile,
+    rate: float,
+    publish: str | None,
+    simulated_time: bool,
+) -> Trial:
+    """Run a task whose consents have been given."""
+    with Session(
+        profile,
+        rate=rate,
+        publish=publish,
+        confirmed=isinstance(task, TracingTask),
+        centred=True,
+        simulated_time=simulated_time,
+        publish_idle=False,
+    ) as session:
+        if isinstance(task, TracingTask):
+            pace = pace_of(task, session.rig)
+            if pace["slowed_percent"] > 0:
+                log.warning(
+                    "Slowed by %.1f%% to stay within the limits of speed, acceleration and force: "
+                    "a lap takes %.2f s instead of %.2f s.",
+                    pace["slowed_percent"],
+                    pace["planned_lap_s"],
+                    task.plan.lap_time / task.settings.tempo,
+                )
+        return session.run(task, out, labels, force, progress)
