@@ -91,8 +91,9 @@ def serve(path: Path, channel: Channel, linked: threading.Event) -> None:
     connect(library, host, port)
     linked.set()
     try:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: sys.exit())
+        for number in signal.Signals:
+            if number.name in ("SIGINT", "SIGTERM", "SIGHUP"):
+                signal.signal(number, lambda *_: sys.exit())
         channel.send("connected")
         library.enable_safety()
         relay(library, channel)
@@ -120,6 +121,9 @@ def main() -> None:
         channel = Channel(socket.fromshare(bytes.fromhex(handle)))
     else:
         channel = Channel(socket.socket(fileno=int(handle)))
+    if sys.platform == "linux" and (priority := os.sched_getparam(0).sched_priority) > 1:
+        # Real-time priority is inherited, but the library must never delay the driver's tick.
+        os.sched_setparam(0, os.sched_param(priority - 1))
     linked = threading.Event()
     threading.Thread(target=exit_after_driver, args=(linked,), daemon=True).start()
     try:

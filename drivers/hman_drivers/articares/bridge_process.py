@@ -89,15 +89,20 @@ class BridgeProcess:
 def _spawn(library: Path, end: socket.socket) -> subprocess.Popen[bytes]:
     """Start the bridge in a process group of its own, out of reach of what stops the driver."""
     command = [sys.executable, "-P", "-m", "hman_drivers.articares.bridge", str(library)]
+    # A crashing Mono would hold the link for seconds while it runs a debugger on itself.
+    env = os.environ | {"MONO_DEBUG": "no-gdb-backtrace", "MONO_CRASH_NOFILE": "1"}
+    env["PYTHONPATH"] = os.pathsep.join(map(str, sys.path))
     options: dict[str, Any] = {
         "bufsize": 0,
         "stdin": subprocess.PIPE,
         "stdout": subprocess.DEVNULL,
         "stderr": subprocess.DEVNULL,
-        # A crashing Mono would hold the link for seconds while it runs a debugger on itself.
-        "env": os.environ | {"MONO_DEBUG": "no-gdb-backtrace", "MONO_CRASH_NOFILE": "1"},
+        "env": env,
     }
     if sys.platform == "win32":
+        # A virtual environment's python.exe only starts the real one, whose id `share` needs.
+        command[0] = getattr(sys, "_base_executable", sys.executable)
+        env["__PYVENV_LAUNCHER__"] = sys.executable
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
         process = subprocess.Popen(command, creationflags=flags, **options)
         handle = end.share(process.pid).hex()

@@ -9,6 +9,7 @@ from hman_drivers.articares.target import Target
 from hman_drivers.errors import InputError
 
 CLASS_NAME = "Articares.Core.ArticaresComm"
+SYSTEM_ASSEMBLY = "System, Version=4.0.0.0, Culture=neutral, PublicKeyToken=b77a5c561934e089"
 FIELDS = ("location_X", "location_Y", "velocity_X", "velocity_Y", "force", "state")
 
 
@@ -30,6 +31,9 @@ def _start_dotnet() -> Any:
 
     culture = System.Globalization.CultureInfo
     culture.CurrentCulture = culture.DefaultThreadCurrentCulture = culture.InvariantCulture
+    # The first socket of a process takes some 50 ms, which a reconnection should not wait for.
+    system = System.Reflection.Assembly.Load(SYSTEM_ASSEMBLY)
+    System.Activator.CreateInstance(system.GetType("System.Net.Sockets.TcpClient")).Close()
     return System
 
 

@@ -64,8 +64,8 @@ class ArticaresRobot:
             raise ProtocolError(f"{bridge.name} reports no status to hold normal_statuses against")
         if status is not None and not self._checked_statuses:
             self._normal_statuses = (status,)
-        self._delay = round_trip + POLL_PERIOD / 2 + UNSEEN_DELAY
-        self._lead = round_trip + period / 2
+        self._delay: float = round_trip + POLL_PERIOD / 2 + UNSEEN_DELAY
+        self._lead: float = round_trip + period / 2
         # No spring delay is claimed: the part of the spring beyond the robot's share is the host's.
         self.description = Description(
             name=f"{bridge.name} ({bridge.arguments}-argument library)",
