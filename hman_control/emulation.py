@@ -26,7 +26,7 @@ def load_world(path: PathLike | None, person: dict[str, Any], **keys: Any) -> Si
     def given(table: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in table.items() if value is not None}
 
-    table = {"driver": "sim", "person": {}} | (read_toml(path) if path else {})
+    table: dict[str, Any] = {"driver": "sim", "person": {}} | (read_toml(path) if path else {})
     if table["driver"] != "sim":
         raise InputError(f'{path} is no simulated world: its driver is not "sim"')
     try:

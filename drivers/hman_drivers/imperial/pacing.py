@@ -6,10 +6,13 @@ import time
 from typing import NamedTuple
 
 from hman_drivers import velocity
+from hman_drivers.errors import LinkError
 from hman_drivers.imperial.connection import Connection
 from hman_drivers.imperial.protocol import READ_COUNTS, TICK
 
 _PROBES = 7
+_LONGEST_ROUND_TRIP = 0.07
+"""On a slower link no release could be confirmed in time."""
 _WAIT_SHARE = 0.65
 """The share of a period that a read may spend asleep, waiting for a fresher position."""
 _SHORTEST_WAITING_PERIOD = 0.002
@@ -55,5 +58,10 @@ def measure_pacing(connection: Connection, period: float) -> Pacing:
         return time.perf_counter() - replies[0].sent
 
     round_trip = statistics.median_low(timed(1) for _ in range(_PROBES))
+    if round_trip > _LONGEST_ROUND_TRIP:
+        raise LinkError(
+            f"a round trip to the {connection.name} takes {round_trip * 1000:.0f} ms, "
+            f"and may take {_LONGEST_ROUND_TRIP * 1000:g}: connect it by a cable of its own"
+        )
     overlaps = any(timed(3) < 2 * round_trip for _ in range(2))
     return plan_pacing(round_trip, overlaps, period)

@@ -219,6 +219,11 @@ def test_a_closed_port_a_mute_server_and_another_protocol_are_named(monkeypatch)
         connect(keys)
 
 
+def test_a_link_too_slow_to_confirm_a_release_is_refused():
+    with plain_server(pause=0.075) as (keys, _), pytest.raises(LinkError, match="round trip"):
+        connect(keys)
+
+
 @pytest.mark.parametrize(
     "keys",
     [
