@@ -14,7 +14,7 @@ from hman_control.control.settings import ModeName, Settings
 from hman_control.control.states import Phase
 from hman_control.control.tasks import TracingTask
 from hman_control.curves.tracker import closest_arc
-from hman_control.learning.generator import Motion
+from hman_control.learning.generator import Model, Motion
 from hman_drivers.robot import Impedance, State
 
 MODES: dict[ModeName, Callable[[Plan, Rig, Settings, float, State], Law]] = {"lead": Lead}
@@ -57,6 +57,10 @@ class Controller:
         elif gains != self._gains:
             self.safety.hand_over(new_reference=False)
         self._settings, self._gains = settings, gains
+
+    def adapted_model(self) -> Model | None:
+        """Return the model as it has adapted to the partner, if it was set to."""
+        return None
 
     def finish(self) -> None:
         """Begin to ramp out."""

@@ -74,6 +74,8 @@ class Metadata(msgspec.Struct, kw_only=True):
     events: list[Event] = msgspec.field(default_factory=list)
     curve: dict[str, Any]
     model: dict[str, Any] | None = None
+    adapted_model: dict[str, Any] | None = None
+    """The model as online adaptation left it."""
 
 
 class _Header(msgspec.Struct):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hman_control.control.settings import Settings
 from hman_control.control.tasks import Task
+from hman_control.learning.generator import Model
 from hman_control.recordings.metadata import Ending, Event, Outcome
 from hman_control.recordings.sample import Sample
 from hman_drivers.profile import Profile
@@ -105,6 +106,7 @@ class Ended:
     """The trial's last sample has been sent."""
 
     ending: Ending
+    adapted_model: Model | None = None
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ class Servo:
         self._trial: Watcher | Controller | None = None
         self._ending = Ending("completed")
         self._in_trial = False
+        self._controller: Controller | None = None
         self._fault: str | None = None
         self._phase = Phase.IDLE
         self._seq = 0
@@ -144,7 +145,7 @@ class Servo:
             self.robot.show(task.curve.points, task.curve.closed, isinstance(task, TracingTask))
         task.curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
         if isinstance(task, TracingTask):
-            self._trial = Controller(task, self._rig, self._state)
+            self._trial = self._controller = Controller(task, self._rig, self._state)
         else:
             self._trial = Watcher(task)
         self._in_trial, self._ending, self._last, self._laps = True, Ending("completed"), None, 0.0
@@ -212,4 +213,5 @@ class Servo:
             self._report(Event(t, "state", PHASE_NAMES[phase]))
         if self._in_trial and trial is None:
             self._in_trial = False
-            self._report(messages.Ended(self._ending))
+            ended, self._controller = self._controller, None
+            self._report(messages.Ended(self._ending, ended.adapted_model() if ended else None))

@@ -19,7 +19,7 @@ from hman_control.recordings.sample import Sample
 from hman_control.recordings.trial import Trial
 from hman_control.service import messages
 from hman_control.service.consent import require_centred, require_power
-from hman_control.service.describing import describe_trial
+from hman_control.service.describing import describe_trial, plain
 from hman_control.service.endpoints import DEFAULT_STREAM
 from hman_control.service.outcomes import TrialError, TrialInterrupted
 from hman_control.service.rehearsal import Rehearsal
@@ -282,7 +282,9 @@ class Session:
                 self._hello = report
             case messages.Began():
                 self._recording = True
-            case messages.Ended(ending):
+            case messages.Ended(ending, adapted):
+                if recorder and adapted is not None:
+                    recorder.metadata.adapted_model = plain(adapted)
                 self._recording, self._ending = False, ending
             case messages.Latched(reason):
                 self.fault = reason
