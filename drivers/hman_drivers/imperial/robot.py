@@ -21,6 +21,8 @@ LONGEST_SILENCE = 0.5
 RELEASE_PATIENCE = 0.09
 LONGEST_BACKLOG = 0.1
 """Seconds that a reply may be overdue before nothing more is sent but one zero drive."""
+_PAUSE = 0.02
+"""Seconds by which reads may be late before the caller counts as having paused."""
 _PIN_PERIOD = 0.0009
 """Pins are read at most once in about a millisecond."""
 _IMPOSSIBLE_STEP = 2.0
@@ -40,6 +42,7 @@ class ImperialRobot:
         self._connection, self._step = connection, metres_per_count
         self._motor_limit, self._sensor = profile.newtons_at_full_drive, profile.force_sensor
         self.pacing = measure_pacing(connection, period)
+        self._oldest = self.pacing.round_trip + period + _PAUSE
         self.description = Description(
             name=connection.name,
             max_force=math.sqrt(2) * (self._motor_limit or 0.0),
@@ -69,10 +72,17 @@ class ImperialRobot:
         self._state = State(self._x, self._y, 0.0, 0.0)
 
     def read(self) -> State:
-        """Return the newest state, waiting part of a period for it where that pays."""
+        """Return the newest state, waiting part of a period for it where that pays.
+
+        After a pause with the motors off it waits one round trip, as all it has is out of date.
+        """
         connection, (round_trip, longest_wait, _) = self._connection, self.pacing
         now = time.perf_counter()
         self._take(connection.collect())
+        if not (self._driving or connection.unanswered) and now - self._sampled > self._oldest:
+            sent = connection.send(READ_COUNTS, *self._pin_reads)
+            self._take(connection.collect(sent, sent + round_trip + _PAUSE))
+            now = time.perf_counter()
         overdue = self._overdue(now)
         if overdue + round_trip > LONGEST_SILENCE:
             connection.fail(

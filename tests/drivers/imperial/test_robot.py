@@ -114,6 +114,16 @@ def test_a_far_end_that_takes_one_request_at_a_time_gets_one_a_tick():
         assert len(heard) <= 21
 
 
+def test_the_first_read_after_a_pause_is_fresh():
+    with emulator(link_delay_s=0.008) as running, connect(running.profile) as robot:
+
+        def age_after_a_pause():
+            time.sleep(0.3)
+            return robot.read().age
+
+        eventually(lambda: age_after_a_pause() < 0.2, within=3)
+
+
 def test_split_replies_change_nothing():
     with emulator() as running, connect(running.profile) as robot:
         running.do("split")
