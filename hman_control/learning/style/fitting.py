@@ -82,7 +82,7 @@ class _Fold(NamedTuple):
 def choose_settings(
     inputs: Array, terms: Terms, blur: float, pairs: Sequence[tuple[Profile, Profile]]
 ) -> Settings:
-    """Return the width and penalties that best predict each pair's second profile from its first."""
+    """Return the width and penalties that best predict each pair's second from its first."""
     folds = []
     for fit, test in pairs:
         prior = fit_prior(terms, blur, fit)

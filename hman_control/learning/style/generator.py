@@ -84,7 +84,8 @@ class StyleGenerator:
         x, y, tx, ty, _ = path.at(distance)
         if self._wander is None:
             return x, y, rate * tx, rate * ty
-        _, drift, change = self._wander.at(distance)
+        found_at, drift, change = self._drift
+        drift += change * (distance - found_at)
         return x + drift.real, y + drift.imag, rate * (tx + change.real), rate * (ty + change.imag)
 
     def velocity_at(self, s: float, x: float, y: float) -> tuple[float, float]:
@@ -113,7 +114,8 @@ class StyleGenerator:
         distance, easing = (distance, 1.0) if self.path.closed else self._eased(distance)
         speed, rise, longest = self._speed(distance)
         if self._wander is not None:
-            factor, _, change = self._wander.at(distance)
+            factor, drift, change = self._wander.at(distance)
+            self._drift = distance, drift, change
             _, _, tx, ty, _ = self.path.at(distance)
             speed = min(speed * factor, self._top_speed) / abs(complex(tx, ty) + change)
         return speed, rise * easing, longest

@@ -1,7 +1,7 @@
 """A person's style, as it is stored."""
 
 import math
-from typing import Self, get_args
+from typing import Any, Self, get_args
 
 import msgspec
 import numpy as np
@@ -103,5 +103,5 @@ class StyleModel(
             weights = tuple(np.add(network.speed_weights, weight_change).tolist())
             network = Network(**asdict(network) | {"speed_weights": weights})
         # The constructors check their values, which older versions of msgspec's `replace` skip.
-        tempo = self.tempo * float(tempo_factor)
-        return type(self)(**asdict(self) | {"network": network, "tempo": tempo})
+        changes: dict[str, Any] = {"network": network, "tempo": self.tempo * float(tempo_factor)}
+        return type(self)(**asdict(self) | changes)

@@ -95,4 +95,6 @@ class Prior(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def offset(self, terms: Terms) -> Array:
         """Return the expected distance to the left of each node, in metres."""
-        return self.rounding * self.familiarity(terms) * terms.bend
+        smaller = np.minimum(self.tightest / terms.tightness, 1)
+        offset: Array = self.rounding * smaller * self.familiarity(terms) * terms.bend
+        return offset

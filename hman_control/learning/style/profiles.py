@@ -17,7 +17,7 @@ OUTLYING = 4.0
 
 
 class Profile(NamedTuple):
-    """The person's median log speed and mean offset at each place, and how much that place counts."""
+    """Median log speed and mean offset at each place, and how much that place counts."""
 
     log_speed: Array
     offset: Array

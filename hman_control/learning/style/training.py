@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from hman_control.analysis.power_law import PowerLaw, fit_power_law
+from hman_control.analysis.power_law import HIGHEST_KNEE, PowerLaw, fit_power_law
 from hman_control.arrays import Array
 from hman_control.learning.demonstration import Demonstration
 from hman_control.learning.style.fitting import choose_settings, fit_prior, residuals, ridge
@@ -32,11 +32,15 @@ LEAST_BLUR, MOST_BLUR = 0.006, 0.012
 """In metres. Between these, the blur is twice the person's RMS distance from the curve."""
 
 
-@threadpool_limits.wrap(1)  # The matrices are too small for threads to pay.
 def train_style(demonstrations: Sequence[Demonstration]) -> StyleModel:
     """Return the model of the person who gave these demonstrations."""
+    with threadpool_limits(1):  # The matrices are too small for threads to pay.
+        return _fitted(demonstrations)
+
+
+def _fitted(demonstrations: Sequence[Demonstration]) -> StyleModel:
     speed, curvature, offset = np.hstack([[d.speed, d.curvature, d.offset] for d in demonstrations])
-    power_law = fit_power_law(speed, curvature)
+    power_law = _shown_power_law(speed, curvature)
     blur = min(max(2 * math.sqrt(np.mean(offset**2)), LEAST_BLUR), MOST_BLUR)
     courses = courses_of(demonstrations)
     inputs, terms, bends = _geometry(courses, power_law, blur)
@@ -74,6 +78,16 @@ def train_style(demonstrations: Sequence[Demonstration]) -> StyleModel:
         ),
     )
     return replace(model, network=sharpened(model, courses, settings.hidden, whole.weight))
+
+
+def _shown_power_law(speed: Array, curvature: Array) -> PowerLaw:
+    """Return the fitted law, with its plateau no faster than the gentlest bends that were shown.
+
+    On a circle any lower knee fits as well, and would promise a speed that nobody has seen.
+    """
+    fitted = fit_power_law(speed, curvature)
+    knee = min(max(fitted.kappa_c, float(np.percentile(np.abs(curvature), 5))), HIGHEST_KNEE)
+    return PowerLaw(float(fitted.speed(np.array(knee))), knee)
 
 
 def _geometry(
