@@ -12,15 +12,14 @@ def home(
 ) -> None:
     """Zero an Imperial H-Man's encoders in a corner. It moves by itself and cannot be aborted."""
     from hman_control import homing
+    from hman_control.cli.terminal import ask
 
     agreed = False
 
     def consent() -> bool:
         nonlocal agreed
         print(homing.WARNING, file=sys.stderr)
-        if not yes:
-            print("Home now? [y/N] ", end="", file=sys.stderr, flush=True)
-        agreed = yes or sys.stdin.readline().strip().lower() in ("y", "yes")
+        agreed = yes or ask("Home now?")
         if agreed:
             print("Homing...", file=sys.stderr)
         return agreed
