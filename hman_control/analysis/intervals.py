@@ -24,5 +24,7 @@ def margins(estimate: Callable[[NDArray[np.bool_]], Array], whole: Array, count:
     block = np.arange(count) * BLOCKS // count
     halves = [signs[block] == side for signs in hadamard(BLOCKS)[1:] for side in (-1, 1)]
     strays = np.array([estimate(half) for half in halves]) - whole
-    half_widths: Array = STUDENT * np.sqrt(np.mean(strays**2, axis=0))
+    squares = np.mean(strays.reshape(BLOCKS - 1, 2, -1) ** 2, axis=1)
+    # Every second split keeps neighbouring blocks together, and so sees drift that outlasts one.
+    half_widths: Array = STUDENT * np.sqrt(np.maximum(squares.mean(0), squares[1::2].mean(0)))
     return half_widths

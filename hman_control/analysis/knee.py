@@ -21,6 +21,8 @@ ROUND = 0.07
 """A trace is a circle if it strays from one by less than this part of its size."""
 TAIL = 2.0
 """Per cent of the samples that must lie on each side of a knee."""
+LEAST_BEYOND = 1.2
+"""Bends must be this much tighter than a knee, or the law's slowing there is under 6%."""
 WIDEST = 6.0
 """The largest ratio of an interval's ends that still places a knee."""
 
@@ -65,9 +67,9 @@ def estimate_law(xy: Array, speed: Array, curvature: Array) -> LawEstimate:
     margin = margins(estimate, whole, len(speed))
     (v_c, kappa_c), exponent = np.exp(whole[:2]).tolist(), float(whole[2])
     low, high = _about(whole[1], margin[1])
-    if kappa_c <= 1.02 * max(gentlest, LOWEST_KNEE):
-        reason = "speed never levels off; v_c is the speed on the gentlest bends traced"
-    elif kappa_c >= 0.99 * min(tightest, HIGHEST_KNEE):
+    if low <= 1.02 * max(gentlest, LOWEST_KNEE):
+        reason = "speed is not seen to level off; v_c is the speed on the gentlest bends traced"
+    elif kappa_c >= min(tightest / LEAST_BEYOND, 0.99 * HIGHEST_KNEE):
         reason = f"speed stays level on bends up to {min(tightest, HIGHEST_KNEE):.0f} 1/m"
     elif high > WIDEST * low:
         reason = f"it could lie anywhere from {low:.2g} to {high:.3g} 1/m; record for longer"

@@ -4,14 +4,22 @@ import numpy as np
 from scipy.fft import fft, ifft, next_fast_len
 
 from hman_control.arrays import Array
+from hman_control.curves.curve import Curve
 
-LIKENESS = 0.12
+LIKENESS = 0.2
 """Laps repeat if they differ by less than this part of what unrelated points do, in squares."""
+MOST_LOOPS = 6
+"""Near-repeats that one lap may hold, as a coil does."""
 
 
-def starts_on_curve(t: Array, s: Array, length: float) -> Array:
-    """Return the times at which unwrapped arc length `s` first completes each lap."""
-    progress = np.maximum.accumulate(s - s[0])
+def starts_on_curve(t: Array, s: Array, curve: Curve) -> Array:
+    """Return the times at which unwrapped arc length `s` first completes each lap.
+
+    One pass along an open curve counts as its lap.
+    """
+    progress, length = np.maximum.accumulate(s - s[0]), curve.length
+    if not curve.closed:
+        return t[[0, int(np.argmax(progress))]] if progress[-1] > 0.95 * length else t[:1]
     # A run of exactly N laps may stop a sample short of the line.
     slack = progress[-1] / len(t)
     lines = np.arange(1, int((progress[-1] + slack) / length) + 1) * length
@@ -22,6 +30,7 @@ def starts_by_recurrence(t: Array, xy: Array) -> Array:
     """Return the times at which a periodic trace comes round again, or none if it does not.
 
     The trace is read by distance travelled, so pauses and changes of tempo do not hide the laps.
+    A return that misses the gate by too much is NaN.
     """
     z = xy[:, 0] + 1j * xy[:, 1]
     travelled = np.concatenate([[0], np.cumsum(np.abs(np.diff(z)))])
@@ -38,14 +47,13 @@ def starts_by_recurrence(t: Array, xy: Array) -> Array:
     size = float(np.std(path))
     away = np.abs(path - path[gate]) + size * np.abs(heading - heading[gate]) / 4
     beyond = ((path - path[gate]) * heading[gate].conjugate()).real / even[1]
-    places = [float(gate)]
-    while (first := int(places[-1] + 0.6 * lap)) < len(path):
-        nearest = first + int(np.argmin(away[first : first + lap]))
-        if nearest == len(path) - 1 and beyond[nearest] < -2:
-            break
-        if away[nearest] > size:
-            break
-        places.append(nearest - float(np.clip(beyond[nearest], -lap / 20, lap / 20)))
+    places, last = [float(gate)], gate
+    while (first := last + int(0.6 * lap)) < len(path):
+        last = first + int(np.argmin(away[first : first + lap]))
+        missed = away[last] > size or (last == len(path) - 1 and beyond[last] < -2)
+        places.append(
+            np.nan if missed else last - float(np.clip(beyond[last], -lap / 20, lap / 20))
+        )
     starts: Array = np.interp(np.array(places) * even[1], travelled, t)
     return starts
 
@@ -57,9 +65,11 @@ def _period(path: Array) -> int | None:
     overlap = ifft(np.abs(fft(path, next_fast_len(2 * count))) ** 2).real[shifts]
     energy = np.concatenate([[0], np.cumsum(np.abs(path) ** 2)])
     unlike = 1 - 2 * overlap / (energy[count - shifts] + energy[-1] - energy[shifts])
-    parted = int(np.argmax(unlike > 0.5))
-    if parted == 0 or (best := unlike[parted:].min()) > LIKENESS:
+    # Between one return and the next, the shifted path parts from the original altogether.
+    edges = np.flatnonzero(np.diff(unlike < 0.5))[1:]
+    valleys = np.split(shifts, edges + 1)[1::2][:MOST_LOOPS]
+    bottoms = (valley[np.argmin(unlike[valley])] for valley in valleys)
+    dips = [dip for dip in bottoms if unlike[dip] < LIKENESS and dip < shifts[-1]]
+    if not dips:
         return None
-    first = parted + int(np.argmax(unlike[parted:] <= 1.5 * best + 0.02))
-    lap = first + int(np.argmin(unlike[first : first + first // 4 + 1]))
-    return lap if lap < shifts[-1] else None
+    return int(dips[int(np.argmax(unlike[dips] <= 1.5 * unlike[dips].min() + 0.02))])

@@ -49,7 +49,7 @@ def fit_exponent(speed: Array, curvature: Array, knee_guess: float) -> float:
     """Return β of v ∝ κ^-β beyond the knee, when the knee and the plateau are refitted with it."""
     log_speed, log_curvature = _logarithms(speed, curvature)
     # A slope needs a fair share of the samples beyond the knee.
-    gentle, tight = np.percentile(log_curvature, [0, 75])
+    gentle, tight = np.percentile(log_curvature, [0, 95])
     start = np.array([np.clip(np.log(knee_guess), gentle, tight), EXPONENT])
     simplex: Array = start - np.array([[0, 0], [0.3, 0], [0, 0.1]])
 

@@ -1,6 +1,7 @@
 """Every measure of one trace."""
 
 import itertools
+import math
 
 import numpy as np
 
@@ -8,16 +9,21 @@ from hman_control.analysis.knee import estimate_law
 from hman_control.analysis.laps import starts_by_recurrence, starts_on_curve
 from hman_control.analysis.results import Analysis, Distance, Laps
 from hman_control.analysis.smoothness import sparc
-from hman_control.arrays import Array
 from hman_control.curves.alignment import Alignment, align
 from hman_control.curves.curve import Curve
+from hman_control.learning.following import require_following
+from hman_control.learning.places import Places
 from hman_control.traces.kinematics import STEP, Kinematics, kinematics
 from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError
 
-PLACES = 50
+PLACES, FEWEST_SAMPLES = 50, 10
 LONGEST_MOVEMENT = 20.0
 """Seconds. SPARC grows with duration, so a trace without laps is scored in pieces up to this."""
+LONG_GAP = 0.5
+"""Seconds left out, past which a lap's end, or a whole lap, could be hidden in the gap."""
+
+Span = tuple[float, float]
 
 
 def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
@@ -25,27 +31,28 @@ def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
     whole = kinematics(trace)
     motion = whole.part(whole.active)
     moving = motion.moving
-    if moving.sum() < 10:
+    if moving.sum() < FEWEST_SAMPLES:
         raise InputError(f"{trace.name} shows no movement")
     speed = motion.speed[moving]
     law = estimate_law(motion.xy[moving], speed, motion.curvature[moving])
     notes = [law.note] if law.note else []
-    distance = by_place = None
-    if curve is None:
-        starts = starts_by_recurrence(motion.t[moving], motion.xy[moving])
-    else:
+    distance = alignment = None
+    if curve is not None:
         alignment = align(curve, motion.xy)
         nearest = alignment.curve.sample(alignment.curve.points, alignment.s)
         away = np.hypot(*(motion.xy - nearest)[motion.measured].T)
         distance = Distance(float(np.sqrt(np.mean(away**2))), float(away.max()))
-        by_place = _speed_by_place(motion, alignment)
-        starts = _starts(motion, alignment)
-    if len(starts) < 2:
-        notes.append(
-            "No lap times: the trace does not repeat; name its curve with --curve."
-            if curve is None
-            else f"No lap times: the trace does not cover the whole of {curve.name}."
-        )
+        try:
+            shown = alignment.s[moving], motion.xy[moving], motion.velocity[moving]
+            require_following("The trace", alignment.curve, *shown)
+        except InputError as error:
+            notes.append(f"{error}.")
+            alignment = None
+    laps = _lap_spans(motion, alignment)
+    if not laps:
+        hint = "" if curve else "; name its curve with --curve"
+        reason = "holds no whole lap" if alignment else f"does not repeat{hint}"
+        notes.append(f"No lap times: the trace {reason}.")
     if not motion.measured.all():
         notes.append(f"{STEP * np.sum(~motion.measured):.1f} s in and beside gaps are left out.")
     return Analysis(
@@ -60,50 +67,58 @@ def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
         knee_identified=law.kappa_c is not None,
         exponent=law.exponent,
         exponent_interval=law.exponent_interval,
-        laps=_laps(np.diff(starts)),
+        laps=_lap_times(laps),
         distance=distance,
-        speed_by_place=by_place,
-        sparc=_mean_sparc(motion, starts),
+        speed_by_place=_speed_by_place(motion, alignment) if alignment else None,
+        sparc=_mean_sparc(motion, laps),
         notes=tuple(notes),
     )
 
 
-def _starts(motion: Kinematics, alignment: Alignment) -> Array:
-    """Return the laps' boundaries. One pass along an open curve counts as its lap."""
-    curve = alignment.curve
-    if curve.closed:
-        return starts_on_curve(motion.t, alignment.s, curve.length)
-    covered = np.ptp(alignment.s) > 0.95 * curve.length
-    return motion.t[[0, int(np.argmax(alignment.s))]] if covered else np.empty(0)
+def _lap_spans(motion: Kinematics, alignment: Alignment | None) -> list[Span]:
+    """Return the whole laps of each stretch between long gaps."""
+    moving = np.flatnonzero(motion.moving)
+    lost = np.cumsum(~motion.measured)[moving] * STEP
+    laps = []
+    for stretch in np.split(moving, np.flatnonzero(np.diff(lost) > LONG_GAP) + 1):
+        t = motion.t[stretch]
+        if len(t) < FEWEST_SAMPLES:
+            continue
+        if alignment is None:
+            starts = starts_by_recurrence(t, motion.xy[stretch])
+        else:
+            starts = starts_on_curve(t, alignment.s[stretch], alignment.curve)
+        laps += [(start, end) for start, end in itertools.pairwise(starts.tolist()) if start < end]
+    return laps
 
 
-def _laps(times: Array) -> Laps | None:
-    if not len(times):
+def _samples(motion: Kinematics, span: Span) -> slice:
+    return slice(*np.searchsorted(motion.t, np.subtract(span, STEP / 2)))
+
+
+def _lap_times(laps: list[Span]) -> Laps | None:
+    if not laps:
         return None
+    times = np.diff(laps).ravel()
     spread = float(times.std(ddof=1)) if len(times) > 1 else None
     return Laps(tuple(times.tolist()), float(times.mean()), spread)
 
 
 def _speed_by_place(motion: Kinematics, alignment: Alignment) -> tuple[float | None, ...]:
-    laps = alignment.s[motion.moving] / alignment.curve.length
-    place = np.clip(PLACES * (laps % 1 if alignment.curve.closed else laps), 0, PLACES - 1)
-    speed, stretch = motion.speed[motion.moving], place.astype(int)
-    groups = [speed[stretch == index] for index in range(PLACES)]
-    medians = tuple(float(np.median(group)) if len(group) else None for group in groups)
+    places = Places(alignment.curve, PLACES)
+    speeds = places.medians(places.of(alignment.s[motion.moving]), motion.speed[motion.moving])
+    medians = tuple(None if math.isnan(speed) else speed for speed in speeds.tolist())
     return medians[::-1] if alignment.reversed else medians
 
 
-def _mean_sparc(motion: Kinematics, starts: Array) -> float | None:
-    """Return the mean over the laps, or pieces, that were recorded without a gap."""
-    if len(starts) > 1:
-        edges = np.searchsorted(motion.t, starts - STEP / 2)
-    else:
-        pieces = int(len(motion.t) * STEP / LONGEST_MOVEMENT) + 1
-        edges = np.linspace(0, len(motion.t), pieces + 1).astype(np.intp)
-    spans = itertools.starmap(slice, itertools.pairwise(edges))
+def _mean_sparc(motion: Kinematics, laps: list[Span]) -> float | None:
+    """Return the mean over the laps, or else pieces, that were recorded without a gap."""
+    pieces = int(len(motion.t) * STEP / LONGEST_MOVEMENT) + 1
+    edges = np.linspace(motion.t[0], motion.t[-1] + STEP, pieces + 1).tolist()
+    parts = (_samples(motion, span) for span in laps or itertools.pairwise(edges))
     scores = [
-        sparc(motion.speed[span], STEP)
-        for span in spans
-        if motion.measured[span].all() and motion.moving[span].any()
+        sparc(motion.speed[part], STEP)
+        for part in parts
+        if motion.measured[part].all() and motion.moving[part].any()
     ]
     return float(np.mean(scores)) if scores else None

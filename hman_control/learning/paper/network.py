@@ -1,11 +1,13 @@
 """The fixed hidden layer of the paper's ELM."""
 
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hman_control.arrays import Array
 
+Real = TypeVar("Real", np.float32, np.float64)
 Activation = Literal["gaussian", "tanh"]
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 UNITS, INPUTS, OUTPUTS = 100, 3, 2
@@ -18,7 +20,7 @@ def authors_projection() -> Array:
     return 2 * np.random.RandomState(5489).rand(INPUTS, UNITS).T - 1
 
 
-def activate(drive: Array, activation: Activation) -> Array:
+def activate(drive: NDArray[Real], activation: Activation) -> NDArray[Real]:
     """Turn the units' drive into their states, in place."""
     if activation == "tanh":
         return np.tanh(drive, drive)

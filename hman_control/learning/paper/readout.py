@@ -4,16 +4,18 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from hman_control.arrays import Array
-from hman_control.learning.paper.network import OUTPUTS, UNITS, Activation, activate
+from hman_control.learning.paper.network import INPUTS, OUTPUTS, UNITS, Activation, activate
 
-CHUNK = 1024
-"""Samples whose hidden states are held at once."""
+CHUNK = 400
+"""Samples whose hidden states are held at once: few enough to stay in the cache."""
 
 
 def design_rows(inputs: Array, targets: Array, projection: Array, activation: Activation) -> Array:
     """Return a row per sample of its hidden state, its target and a one."""
-    states = activate(inputs @ projection.T, activation)
-    return np.concatenate([states, targets, np.ones((len(states), 1))], axis=1)
+    with_spare_columns = np.concatenate([projection, np.zeros((OUTPUTS + 1, INPUTS))])
+    rows = activate(inputs @ with_spare_columns.T, activation)
+    rows[:, UNITS:-1], rows[:, -1] = targets, 1
+    return rows
 
 
 def moments(inputs: Array, targets: Array, projection: Array, activation: Activation) -> Array:

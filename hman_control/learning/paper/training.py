@@ -7,11 +7,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hman_control.curves.curve import Curve
-from hman_control.learning.paper.demonstration import Demonstration, demonstration
 from hman_control.learning.paper.inputs import handedness
 from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.paper.network import ACTIVATIONS, Activation, authors_projection
 from hman_control.learning.paper.readout import moments, readout
+from hman_control.learning.paper.samples import Samples, samples
 from hman_control.learning.paper.tuning import PENALTY_BOUNDS, SCALE_BOUNDS, ForecastError, tune
 from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError, UnknownNameError, require_range
@@ -33,15 +33,15 @@ def train_paper(
     """
     if not traces or len(traces) != len(curves):
         raise InputError(f"each trace needs one curve, not {len(curves)} for {len(traces)}")
-    return fit_paper(demonstration(traces, curves), activation, settings)
+    return fit_paper(samples(traces, curves), activation, settings)
 
 
 def fit_paper(
-    shown: Demonstration,
+    shown: Samples,
     activation: Activation = "gaussian",
     settings: tuple[float, float] | None = None,
 ) -> PaperModel:
-    """Return the ELM for a prepared demonstration."""
+    """Return the ELM for prepared samples."""
     if activation not in ACTIVATIONS:
         raise UnknownNameError("activation", activation, ACTIVATIONS)
     objective, projection = ForecastError(shown, activation), authors_projection()

@@ -4,20 +4,16 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.linalg.blas import dgemm
 from scipy.optimize import minimize
 
 from hman_control.arrays import Array
-from hman_control.curves.tracker import STRIDE
-from hman_control.learning.paper.demonstration import Demonstration
-from hman_control.learning.paper.network import STEP, Activation, activate, authors_projection
-from hman_control.learning.paper.readout import design_rows, moments, readout
+from hman_control.learning.paper.forecast import HORIZON, Forecaster
+from hman_control.learning.paper.network import STEP, Activation, authors_projection
+from hman_control.learning.paper.readout import CHUNK, design_rows, moments, readout
+from hman_control.learning.paper.samples import Samples
 from hman_drivers.errors import InputError
 
-HORIZON = 100
-"""Steps of each forecast."""
-PULL = 0.01
-"""The α of the forecasts, which is weaker than that of a run."""
 SCALE_BOUNDS, PENALTY_BOUNDS = (0.01, 10.0), (1e-5, 800.0)
 FEWEST_SAMPLES = 300
 BATCH = 256
@@ -31,7 +27,7 @@ class ForecastError:
     last one's, and all the forecasts advance together.
     """
 
-    def __init__(self, shown: Demonstration, activation: Activation = "gaussian") -> None:
+    def __init__(self, shown: Samples, activation: Activation = "gaussian") -> None:
         count = len(shown.t)
         if count < FEWEST_SAMPLES:
             raise InputError(
@@ -53,24 +49,23 @@ class ForecastError:
                 "the paper's tuning forecasts a second at a time, and these traces are too "
                 "broken up for that: record one longer trial without gaps"
             )
-        self._tables = [
-            np.column_stack([c.points, c.tangents, c.curvature, shown.bend(c), c.parameter])
-            for c in shown.curves
-        ]
+        self._forecasters = [Forecaster(shown, curve, activation) for curve in shown.curves]
 
     def __call__(self, scale: float, penalty: float) -> float:
         """Return the mean squared error in standardised velocity."""
-        projection = scale * self._projection
+        shown, projection = self.shown, scale * self._projection
         fits = [readout(products, penalty) for products in self._window_moments(projection)]
         weights, bias = (np.array(part) for part in zip(*fits, strict=True))
         errors = []
-        for trial in range(len(self._tables)):
-            windows = np.flatnonzero(self._unbroken & (self.shown.trial[self._last] == trial))
+        for trial, forecast in enumerate(self._forecasters):
+            windows = np.flatnonzero(self._unbroken & (shown.trial[self._last] == trial))
             for first in range(0, len(windows), BATCH):
                 batch = windows[first : first + BATCH]
                 last = self._last[batch]
-                made = self._forecast(trial, last, projection, weights[batch], bias[batch])
-                wanted = self.shown.targets[last + np.arange(1, HORIZON + 1)[:, None]]
+                made = forecast(
+                    shown.xy[last], shown.s[last], projection, weights[batch], bias[batch]
+                )
+                wanted = shown.targets[last + np.arange(1, HORIZON + 1)[:, None]]
                 errors.append(np.mean((made - wanted) ** 2, axis=(0, 2)))
         return float(np.concatenate(errors).mean())
 
@@ -79,40 +74,20 @@ class ForecastError:
         span = slice(self.starts[0], self.starts[0] + self.length)
         products = moments(inputs[span], targets[span], projection, self.activation)
         yield products
-        offsets = np.concatenate([np.arange(stride), np.arange(stride) + self.length])
-        signs = np.repeat([-1.0, 1.0], stride)
-        for start in self.starts[:-1]:
-            changed = start + offsets
+        leaving_then_entering = np.concatenate([np.arange(stride), np.arange(stride) + self.length])
+        signs = np.repeat([-1.0, 1.0], stride)[:, None]
+        together = CHUNK // (2 * stride)
+        for first in range(0, len(self.starts) - 1, together):
+            changed = (
+                self.starts[:-1][first : first + together, None] + leaving_then_entering
+            ).ravel()
             rows = design_rows(inputs[changed], targets[changed], projection, self.activation)
-            products += (rows.T * signs) @ rows
-            yield products
-
-    def _forecast(
-        self, trial: int, last: NDArray[np.intp], projection: Array, weights: Array, bias: Array
-    ) -> Array:
-        """Return the standardised outputs of self-loops, by step and then by window."""
-        shown = self.shown
-        curve, table = shown.curves[trial], self._tables[trial]
-        (x, y), s = shown.xy[last].T, shown.s[last]
-        outputs = np.empty((HORIZON, len(last), 2))
-        for output in outputs:
-            for _ in range(12):
-                cx, cy, tx, ty, curvature, bend, parameter = curve.sample(table, s).T
-                dx, dy = x - cx, y - cy
-                error = tx * dy - ty * dx
-                stretch = np.maximum(1 - curvature * error, 0.2)
-                miss = (tx * dx + ty * dy) / stretch
-                if np.abs(miss).max() < 1e-5:
-                    break
-                s = s + np.clip(miss, -STRIDE, STRIDE)
-            inputs = np.column_stack([error, bend, parameter])
-            drive = ((inputs - shown.input_mean) / shown.input_scale) @ projection.T
-            output[:] = (weights @ activate(drive, self.activation)[:, :, None])[:, :, 0] + bias
-            along, across = STEP * (output * shown.target_scale + shown.target_mean).T
-            x = x + along * tx - across * ty - PULL * dx
-            y = y + along * ty + across * tx - PULL * dy
-            s = s + np.clip(along / stretch, -STRIDE, STRIDE)
-        return outputs
+            rows = rows.reshape(-1, 2 * stride, rows.shape[1])
+            for block, signed in zip(rows, rows * signs, strict=True):
+                products = dgemm(
+                    1.0, block.T, signed.T, 1.0, products.T, trans_b=1, overwrite_c=1
+                ).T
+                yield products
 
 
 def tune(objective: ForecastError) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from hman_control.traces.trace import Trace
 
 
 @dataclass(frozen=True, eq=False)
-class Demonstration:
+class Samples:
     """Trials joined end to end, with a row per sample at 100 Hz."""
 
     curves: tuple[Curve, ...]
@@ -35,9 +35,9 @@ class Demonstration:
     target_scale: Array
 
 
-def demonstration(
+def samples(
     traces: Sequence[Trace], curves: Sequence[Curve], bend: Bend = signed_curvature
-) -> Demonstration:
+) -> Samples:
     """Resample each trace unfiltered, cut it to its movement, and place it on its curve."""
     turned, parts = [], []
     for trace, given in zip(traces, curves, strict=True):
@@ -57,7 +57,7 @@ def demonstration(
     # A column that hardly varies, such as a circle's curvature, must not have its noise magnified.
     scale = np.maximum(rows[:, 4:].std(axis=0), np.maximum(0.01 * np.abs(mean), 1e-4))
     standard = (rows[:, 4:] - mean) / scale
-    return Demonstration(
+    return Samples(
         curves=tuple(turned),
         bend=bend,
         trial=np.repeat(np.arange(len(parts)), [len(part) for part in parts]),

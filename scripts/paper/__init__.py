@@ -1,0 +1,1 @@
+"""The parts of the paper that reproduce_paper.py puts together."""
