@@ -69,18 +69,18 @@ class LinkRobot:
         self._state = self._newest_state()
 
     def read(self) -> State:
-        """Return the newest state."""
+        """Return the newest state.
+
+        After a pause with the motors off it waits one round trip, if all it has is out of date.
+        """
         self._require_open()
         session, now = self.session, self._clock()
         before = session.sampled_at
         try:
-            if not self._run and now - session.last_sent_at > STREAM_LEASE:
-                # The device has paused its stream, since the caller was not ticking.
-                with suppress(LinkError):
-                    session.release()
-            elif not self._run:
-                session.send_release()
-            if session.collect() or session.sampled_at != before:
+            session.collect()
+            if not self._run:
+                self._ask_for_states(now)
+            if session.sampled_at != before:
                 self._silent_since = None
             elif self._silent_since is None:
                 self._silent_since = now
@@ -132,6 +132,15 @@ class LinkRobot:
         finally:
             self._closed = True
             self.session.channel.close()
+
+    def _ask_for_states(self, now: float) -> None:
+        session = self.session
+        paused = now - session.last_sent_at > STREAM_LEASE / 2
+        if paused and now - session.sampled_at > self.description.loop_delay:
+            with suppress(LinkError):
+                session.release()
+        else:
+            session.send_release()
 
     def _newest_state(self) -> State:
         report, description = self.session.newest, self.description

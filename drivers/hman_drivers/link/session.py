@@ -31,8 +31,8 @@ class Session:
         """Send an impedance, in the device's coordinates, that answers the newest state."""
         self.channel.send(Setpoint(self._number, self._next_seq(), run, self.newest.t, *impedance))
 
-    def collect(self) -> bool:
-        """Take in what has arrived, and tell whether it held a newer state."""
+    def collect(self) -> None:
+        """Take in what has arrived."""
         previous = self.newest
         for report in self.channel.receive():
             if (
@@ -46,12 +46,11 @@ class Session:
         newest = self.newest
         # A controller whose model is paused may keep sending its last sample.
         if newest.t == previous.t:
-            return False
+            return
         # The device's clock is trusted only for the short span since one of the host's messages,
         # so neither its offset nor its drift matters, nor how long the state lay in a queue.
         arrived_at = self._sent_at[newest.ack] + self._one_way_delay
         self.sampled_at = min(arrived_at + newest.since_ack, self._clock())
-        return True
 
     def release(self, timeout: float = CONFIRMATION_TIMEOUT) -> None:
         """Ask for zero force, and wait for a state that shows it."""

@@ -79,15 +79,24 @@ class SerialProfile(LinkProfile, frozen=True, kw_only=True):
 
 
 def _refuse_latency_timer(greeter: Greeter) -> None:
-    """Detect an adapter that holds short replies back until its timer next runs out.
-
-    Behind such a timer, a question that is asked later is answered no later. Behind a plain
-    delay, it is. The second shortest of each five is taken, as a busy host adds to some.
-    """
-    at_once = greeter.round_trips(5)[1]
-    if at_once > 0.01 and greeter.round_trips(5, pause=at_once / 2)[1] < 0.7 * at_once:
+    """Go by the median of three measurements, since a busy host can upset any one."""
+    held = [_held_back(greeter), _held_back(greeter)]
+    held.append(_held_back(greeter) if any(held) else 0.0)
+    if seconds := sorted(held)[1]:
         raise LinkError(
-            f"the USB adapter of {greeter.channel.name} holds data back for {at_once * 1000:.0f} "
+            f"the USB adapter of {greeter.channel.name} holds data back for {seconds * 1000:.0f} "
             "ms: set its latency timer to 1 ms (Windows: the port's advanced settings in Device "
             "Manager; Linux: /sys/bus/usb-serial/devices/*/latency_timer)"
         )
+
+
+def _held_back(greeter: Greeter) -> float:
+    """Return the period of a timer of over 10 ms that short replies wait for, or zero.
+
+    Behind such a timer, a question that is asked later is answered no later. Behind a plain
+    delay, it is.
+    """
+    at_once = greeter.round_trips(4)[1]
+    if at_once > 0.01 and greeter.round_trips(4, pause=at_once / 2)[1] < 0.7 * at_once:
+        return at_once
+    return 0.0

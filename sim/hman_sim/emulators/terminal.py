@@ -13,13 +13,12 @@ class Terminal:
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="hman-")
         self.path = Path(self._folder.name, "tty")
-        self.descriptor = self._plug_in()
+        self.descriptor, self._anchor = self._plug_in()
 
     def replug(self) -> None:
         """Hang up on whoever has the port open."""
-        os.close(self.descriptor)
-        self.path.unlink()
-        self.descriptor = self._plug_in()
+        self._unplug()
+        self.descriptor, self._anchor = self._plug_in()
 
     def read(self) -> bytes | None:
         """Return what the host has sent, or None if nobody has the port open."""
@@ -37,18 +36,26 @@ class Terminal:
 
     def close(self) -> None:
         """Remove the port."""
-        os.close(self.descriptor)
+        self._unplug()
         self._folder.cleanup()
 
-    def _plug_in(self) -> int:
-        if sys.platform == "win32":
-            raise OSError("Windows has no pseudo-terminals")
+    def _unplug(self) -> None:
+        self.path.unlink(missing_ok=True)
+        os.close(self._anchor)
+        os.close(self.descriptor)
+
+    def _plug_in(self) -> tuple[int, int]:
+        if sys.platform != "linux":
+            raise OSError("this pseudo-terminal needs Linux")
         else:  # noqa: RET506, since mypy skips only a branch for another platform
             import tty
 
             device, host = os.openpty()
             tty.setraw(host)
-            self.path.symlink_to(os.ttyname(host))
+            # Numbers in /dev/pts are reused, so a direct link would outlive a killed emulator
+            # and lead to somebody's shell. This one ends with the process, and opens nothing.
+            anchor = os.open(os.ttyname(host), os.O_PATH)
+            self.path.symlink_to(f"/proc/{os.getpid()}/fd/{anchor}")
             os.close(host)
             os.set_blocking(device, False)
-            return device
+            return device, anchor

@@ -87,7 +87,7 @@ class ZmqEmulator(LinkEmulator):
 
     def _read(self) -> None:
         for _ in range(MESSAGES_PER_READ):
-            if not (self._socket and self._socket.get(zmq.EVENTS) & zmq.POLLIN):
+            if not (self._socket and int(self._socket.get(zmq.EVENTS)) & zmq.POLLIN):
                 return
             peer, data, *_ = self._socket.recv_multipart()
             if self.link.backlog < MOST_BACKLOG:

@@ -49,6 +49,12 @@ def test_a_host_that_stalls_learns_of_the_trip(device):
         assert device.do("truth")["zero_since"] == cut_at
 
 
+def test_power_can_follow_a_pause_that_fills_the_receive_buffer(device):
+    with connect(device, 0.001) as robot:
+        time.sleep(0.095)
+        power(robot, device, 0.001)
+
+
 def test_the_devices_own_stop_button_reaches_the_host(device):
     with connect(device) as robot:
         ticker = power(robot, device)

@@ -22,7 +22,7 @@ from hman_sim.emulators.terminal import Terminal
 from tests.drivers.link.firmware import SOURCE, STRICT, FirmwareBoard, compiler, library
 from tests.drivers.link.hosts import connect, power, powered, powering_process
 from tests.drivers.ticking import Ticker, spring
-from tests.emulation import eventually
+from tests.emulation import EmulatorProcess, eventually
 from tests.support import ROOT
 
 pytestmark = pytest.mark.realtime
@@ -129,6 +129,17 @@ def test_a_port_that_nobody_drains_never_blocks_the_host():
             port.send(Release(1, seq))
         arrived = FrameReader().feed(b"".join(iter(terminal.read, b"")))
         assert 0 < len(arrived) < 3000
+
+
+@needs_pty
+def test_a_killed_emulators_port_does_not_lead_to_the_next_terminal(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with EmulatorProcess("serial", tmp_path) as emulator:
+        with connect(emulator) as robot:
+            power(robot, emulator)
+        emulator.process.kill()
+    with closing(Terminal()), pytest.raises(LinkError, match="cannot open"):
+        connect(emulator)
 
 
 def test_the_emulator_serves_over_tcp_too():
