@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hman_control.analyzing import analyze as analyze
     from hman_control.control.settings import Extent as Extent
     from hman_control.control.settings import Settings as Settings
+    from hman_control.control.tasks import common_slowdown as common_slowdown
     from hman_control.curves.curve import Curve as Curve
     from hman_control.files.curves import load_curve as load_curve
     from hman_control.files.models import load_model as load_model
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from hman_control.files.traces import read_trace as read_trace
     from hman_control.files.traces import write_trace as write_trace
     from hman_control.generation import generate as generate
+    from hman_control.recordings.force import interaction_force as interaction_force
     from hman_control.recordings.metadata import Labels as Labels
     from hman_control.recordings.trial import Trial as Trial
     from hman_control.recordings.trial import load_trial as load_trial
@@ -37,12 +39,14 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "hman_control.analyzing": ("analyze",),
     "hman_control.control.settings": ("Extent", "Settings"),
+    "hman_control.control.tasks": ("common_slowdown",),
     "hman_control.curves.curve": ("Curve",),
     "hman_control.files.curves": ("load_curve",),
     "hman_control.files.models": ("load_model", "save_model"),
     "hman_control.files.profiles": ("load_profile",),
     "hman_control.files.traces": ("read_trace", "write_trace"),
     "hman_control.generation": ("generate",),
+    "hman_control.recordings.force": ("interaction_force",),
     "hman_control.recordings.metadata": ("Labels",),
     "hman_control.recordings.trial": ("Trial", "load_trial"),
     "hman_control.service.outcomes": ("TrialError", "TrialInterrupted"),

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from hman_control.arrays import Array
+from hman_control.control.conditions import generator_for
+from hman_control.control.dry_run import STEP, DryRun, dry_run
 from hman_control.control.rig import Rig, walls_of
 from hman_control.control.settings import Settings
+from hman_control.control.track import Track, track_of
 from hman_control.curves.curve import Curve
 from hman_control.learning.generator import Generator, Model
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
 
-STEP = 0.005
-SLOWEST = 0.002
-"""A motion that averages less than this many m/s over a lap has stalled."""
 HEADROOM = 0.9
 """The share of the speed and acceleration limits that a plan uses. Ramps need the rest."""
 FEED_FORWARD_SHARE = 0.6
@@ -56,34 +56,22 @@ def require_fit(curve: Curve, room: tuple[float, float]) -> None:
         raise CurveDoesNotFitError(curve.name, room, round_down(scale))
 
 
-def rehearse(generator: Generator, laps: int) -> Array:
-    """Return rows of x, y, vx, vy at every `STEP` of some laps, or of an open curve's length."""
-    curve = generator.curve
-    end = curve.length * laps if curve.closed else curve.length - 1e-4
-    motions = [generator.seek(0.0)]
-    for _ in range(int((end / SLOWEST + 10) / STEP)):
-        motion = generator.step(STEP)
-        if generator.s >= end and len(motions) > 1:
-            break
-        motions.append(motion)
-    rows = np.array(motions)
-    if not generator.s >= end or not np.isfinite(rows).all():
-        raise InputError(
-            f"this model stalls on {curve.name}: use a model trained with --method style"
-        )
-    generator.seek(0.0)
-    return rows
-
-
 @dataclass(frozen=True, eq=False)
 class Plan:
     """A generator that is known to fit, and the extremes of its motion at a tempo of one."""
 
     model: Model
     generator: Generator
-    lap_time: float
+    track: Track
+    """What assist and follow hold the person to."""
+    run: DryRun
     peak_speed: float
     peak_acceleration: float
+
+    @property
+    def lap_time(self) -> float:
+        """Seconds for a lap, or for the length of an open curve."""
+        return self.run.lap_time
 
     def fastest_tempo(self, rig: Rig) -> float:
         """Return the highest tempo within the limits of speed, acceleration and force.
@@ -119,8 +107,9 @@ def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) 
     laps = 1 if not curve.closed else 2 if settings.variability_seed is None else 8
     while True:
         # A person's path rounds a smaller curve differently, so each scale is tried for real.
-        generator = model.generator(curve.scaled(scale), settings.path, settings.variability_seed)
-        rows = rehearse(generator, laps)
+        generator = generator_for(model, curve.scaled(scale), settings)
+        run = dry_run(generator, laps)
+        rows = run.motions
         growth = room_to_grow(rows[:, :2], room)
         if growth >= 1 - 1e-6:
             break
@@ -130,7 +119,8 @@ def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) 
     return Plan(
         model,
         generator,
-        lap_time=len(rows) * STEP / laps,
+        Track(curve, curve) if settings.path == "exact" else track_of(generator, run),
+        run,
         peak_speed=float(np.hypot(*rows[:, 2:].T).max()),
         peak_acceleration=float(np.hypot(*np.diff(rows[:, 2:], axis=0).T).max() / STEP),
     )

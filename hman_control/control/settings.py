@@ -9,7 +9,8 @@ from hman_control.learning.generator import PathKind
 from hman_drivers.errors import InputError, require_range
 from hman_drivers.profile import Table
 
-ModeName = Literal["lead"]
+ModeName = Literal["lead", "assist", "follow"]
+ProfileName = Literal["learned", "power-law", "constant", "inverse"]
 
 LONGEST_TRIAL = 24 * 3600.0
 
@@ -19,15 +20,39 @@ class Settings(Table, frozen=True, kw_only=True):
 
     mode: ModeName = "lead"
     path: PathKind = "exact"
-    tempo: Annotated[float, Meta(ge=0.1, le=3)] = 1.0
+    profile: ProfileName = "learned"
+    """How speed varies along the path. All of them take the learned lap time."""
+    exponent: Annotated[float, Meta(ge=-1, le=1)] | None = None
+    """β, by default 1/3: speed goes as curvature^-β for "power-law", and ^β for "inverse"."""
+    tempo: Annotated[float, Meta(ge=0.01, le=3)] = 1.0
     """A factor on the learned speed."""
     stiffness_n_per_m: Annotated[float, Meta(ge=0, le=5000)] = 1000.0
     """At 1000, a handle 2 mm off the reference is pulled back with 2 N. Capped for stability."""
     damping_n_s_per_m: Annotated[float, Meta(ge=0, le=200)] | None = None
     """By default, what damps the stiffness well for the robot's mass."""
     fixed_timing: bool = False
-    """The reference never waits for a person who holds back."""
+    """In lead mode, the reference never waits for a person who holds back."""
     variability_seed: Annotated[int, Meta(ge=0)] | None = None
+    tunnel_m: Annotated[float, Meta(ge=0, le=0.1)] = 0.008
+    """In assist mode, how far to either side of the path the person moves freely."""
+    pace_tolerance: Annotated[float, Meta(ge=0, le=0.9)] = 0.3
+    """In assist mode, 0.3 leaves the person free from 0.7 of the pace up to 1/0.7 of it."""
+    fade: bool = True
+    """In assist mode, help fades from lap to lap as the person improves."""
+    adapt: bool = False
+    """Tempo and phase adapt to the partner, and so does the readout of the learned profile."""
+    adapt_readout: bool = True
+    """False keeps the learned speed profile and path as they are, while the rest adapts."""
+
+    def __post_init__(self) -> None:
+        if self.exponent is not None and self.profile not in ("power-law", "inverse"):
+            raise InputError(
+                f"the {self.profile} profile has no exponent: choose power-law or inverse"
+            )
+        if self.variability_seed is not None and self.profile != "learned":
+            raise InputError(f"the {self.profile} profile has no variability: leave the seed out")
+        if self.adapt and self.fixed_timing:
+            raise InputError("timing cannot both be fixed and adapt: choose one of them")
 
     def changed(self, **changes: object) -> "Settings":
         """Return these settings with changes, all checked."""
@@ -39,6 +64,7 @@ class Settings(Table, frozen=True, kw_only=True):
 
 LIVE_SETTINGS = frozenset(
     {"mode", "tempo", "stiffness_n_per_m", "damping_n_s_per_m", "fixed_timing"}
+    | {"tunnel_m", "pace_tolerance", "fade"}
 )
 """The settings that can change while a trial runs."""
 

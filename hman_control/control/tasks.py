@@ -1,8 +1,10 @@
 """The two kinds of trial that the servo can be given."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hman_control.control.plan import Plan
+from hman_control.control.rig import Rig
 from hman_control.control.settings import Extent, Settings
 from hman_control.curves.curve import Curve
 
@@ -30,3 +32,17 @@ class TracingTask:
 
 
 Task = RecordingTask | TracingTask
+
+
+def common_slowdown(tasks: Iterable[TracingTask], rig: Rig) -> float:
+    """Return the one factor, at most 1, on every task's tempo that keeps all within the limits.
+
+    Slowing each only as far as it needs would undo their equal lap times.
+    """
+    needs = [
+        # Rounding must not leave a slowed tempo a hair over its limit.
+        task.plan.fastest_tempo(rig) / task.settings.tempo * (1 - 1e-12)
+        for task in tasks
+        if task.settings.mode != "follow"
+    ]
+    return min([1.0, *needs])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from hman_control.cli import options, robot_options
+from hman_control.cli import motion_options, options, robot_options
 from hman_control.service.endpoints import DEFAULT_STREAM
 
 
@@ -16,12 +16,14 @@ def trace(
     duration: options.Duration = None,
     laps: options.Laps = None,
     robot: robot_options.Robot = "sim",
-    mode: Annotated[Literal["lead"], Option(help="Who sets the pace.")] = "lead",
-    path: Annotated[
-        Literal["exact", "personal"],
-        Option(help="Stay on the curve, or round it as the person does."),
-    ] = "exact",
-    tempo: Annotated[float, Option(help="A factor on the learned speed.")] = 1.0,
+    mode: Annotated[
+        Literal["lead", "assist", "follow"],
+        Option(help="The robot guides, helps only outside a tunnel, or just holds to the curve."),
+    ] = "lead",
+    path: motion_options.PathKind = "exact",
+    profile: motion_options.SpeedProfile = "learned",
+    exponent: motion_options.Exponent = None,
+    tempo: motion_options.Tempo = 1.0,
     stiffness_n_per_m: Annotated[float, Option(help="Capped to what is stable.")] = 1000.0,
     damping_n_s_per_m: Annotated[
         float | None, Option(help="By default, what suits the stiffness.")
@@ -29,9 +31,7 @@ def trace(
     fixed_timing: Annotated[
         bool, Option("--fixed-timing", help="Never wait for a person who holds back.")
     ] = False,
-    variability_seed: Annotated[
-        int | None, Option(metavar="N", help="Vary from lap to lap as the person does, repeatably.")
-    ] = None,
+    variability_seed: motion_options.VariabilitySeed = None,
     participant: robot_options.Participant = "",
     hand: robot_options.Hand = "unknown",
     notes: robot_options.Notes = "",
@@ -71,6 +71,8 @@ def trace(
             progress=progress,
             mode=mode,
             path=path,
+            profile=profile,
+            exponent=exponent,
             tempo=tempo,
             stiffness_n_per_m=stiffness_n_per_m,
             damping_n_s_per_m=damping_n_s_per_m,

@@ -1,0 +1,47 @@
+"""Running a generator through its curve with no robot."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hman_control.arrays import Array
+from hman_control.learning.generator import Generator
+from hman_drivers.errors import InputError
+
+STEP = 0.005
+SLOWEST = 0.002
+"""A motion that averages less than this many m/s over a lap has stalled."""
+
+
+class DryRun(NamedTuple):
+    """A motion at every `STEP`."""
+
+    motions: Array
+    """Rows of x, y, vx, vy."""
+    s: Array
+    lap_time: float
+
+    def time_at(self, s: float) -> float:
+        """Return when the run passed progress `s`."""
+        return min(float(np.searchsorted(self.s, s)), len(self.s) - 1) * STEP
+
+
+def dry_run(generator: Generator, laps: int) -> DryRun:
+    """Run some laps, or an open curve's length, and leave the generator at its start."""
+    curve = generator.curve
+    end = curve.length * laps if curve.closed else curve.length
+    motions, s = [generator.seek(0.0)], [0.0]
+    for _ in range(int((end / SLOWEST + 10) / STEP)):
+        motion = generator.step(STEP)
+        if generator.s >= end and len(motions) > 1:
+            break
+        motions.append(motion)
+        s.append(generator.s)
+    rows = np.array(motions)
+    if not generator.s >= end or not np.isfinite(rows).all():
+        raise InputError(
+            f"this model stalls on {curve.name}: use a model trained with --method style"
+        )
+    last_part = (end - s[-1]) / max(generator.s - s[-1], 1e-12) if curve.closed else 0.5
+    generator.seek(0.0)
+    return DryRun(rows, np.array(s), (len(rows) - 1 + last_part) * STEP / laps)

@@ -1,0 +1,53 @@
+"""The path that a motion takes, and how distance along it maps to progress along its curve."""
+
+import math
+from bisect import bisect_right
+
+import numpy as np
+
+from hman_control.control.dry_run import DryRun
+from hman_control.curves.curve import Curve
+from hman_control.learning.generator import Generator
+from hman_control.learning.style.path import personal_path
+
+
+class Track:
+    """`path` is `curve` itself, or runs beside it with the curve's progress as its parameter."""
+
+    def __init__(self, curve: Curve, path: Curve) -> None:
+        self.curve, self.path = curve, path
+        scale = curve.length / math.tau
+        self._progress: list[float] = [] if path is curve else (path.parameter * scale).tolist()
+
+    def progress_at(self, distance: float) -> float:
+        """Return the progress along the curve at a distance along the path. Both count laps."""
+        path, progress = self.path, self._progress
+        if not progress:
+            return distance
+        if not path.closed and distance >= path.length:
+            return self.curve.length
+        node, part = path.cell(distance)
+        before = distance // path.length * self.curve.length if path.closed else 0.0
+        return before + progress[node] + part * (progress[node + 1] - progress[node])
+
+    def distance_at(self, s: float) -> float:
+        """Undo `progress_at`."""
+        path, progress, length = self.path, self._progress, self.curve.length
+        laps, within = divmod(s, length) if path.closed else (0, min(max(s, 0.0), length))
+        if progress:
+            node = min(bisect_right(progress, within), len(progress) - 1) - 1
+            part = (within - progress[node]) / (progress[node + 1] - progress[node])
+            within = (node + part) * path.spacing
+        return laps * path.length + within
+
+
+def track_of(generator: Generator, run: DryRun) -> Track:
+    """Return the path that a generator names, or else the one that it took on its first lap."""
+    curve = generator.curve
+    path = getattr(generator, "path", None)
+    if path is None:
+        s, xy = run.s[run.s < curve.length], run.motions[run.s < curve.length, :2]
+        offset = ((xy - curve.sample(curve.points, s)) * curve.sample(curve.normals, s)).sum(axis=1)
+        offset = np.interp(curve.arc, s, offset, period=curve.length if curve.closed else None)
+        path = personal_path(curve, offset, math.inf)
+    return Track(curve, path)
