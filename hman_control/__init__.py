@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hman_control.control.settings import Settings as Settings
     from hman_control.control.tasks import common_slowdown as common_slowdown
     from hman_control.curves.curve import Curve as Curve
+    from hman_control.emulation import emulate as emulate
     from hman_control.files.curves import load_curve as load_curve
     from hman_control.files.models import load_model as load_model
     from hman_control.files.models import save_model as save_model
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from hman_control.files.traces import write_trace as write_trace
     from hman_control.generation import generate as generate
     from hman_control.recordings.force import interaction_force as interaction_force
+    from hman_control.homing import home as home
     from hman_control.recordings.metadata import Labels as Labels
     from hman_control.recordings.trial import Trial as Trial
     from hman_control.recordings.trial import load_trial as load_trial
@@ -41,12 +43,14 @@ _EXPORTS = {
     "hman_control.control.settings": ("Extent", "Settings"),
     "hman_control.control.tasks": ("common_slowdown",),
     "hman_control.curves.curve": ("Curve",),
+    "hman_control.emulation": ("emulate",),
     "hman_control.files.curves": ("load_curve",),
     "hman_control.files.models": ("load_model", "save_model"),
     "hman_control.files.profiles": ("load_profile",),
     "hman_control.files.traces": ("read_trace", "write_trace"),
     "hman_control.generation": ("generate",),
     "hman_control.recordings.force": ("interaction_force",),
+    "hman_control.homing": ("home",),
     "hman_control.recordings.metadata": ("Labels",),
     "hman_control.recordings.trial": ("Trial", "load_trial"),
     "hman_control.service.outcomes": ("TrialError", "TrialInterrupted"),

@@ -9,6 +9,7 @@ from typing import Self
 from hman_control.control.plan import CurveDoesNotFitError, round_down
 from hman_control.recordings.sample import Sample
 from hman_control.recordings.trial import Trial
+from hman_control.service import priority
 from hman_drivers.errors import InputError
 
 
@@ -41,6 +42,7 @@ class ProgressLine:
         """Take the newest sample."""
         self._sample = sample
 
+    @priority.hurried(priority.HELPER)
     def _show(self) -> None:
         live, shown, said = sys.stderr.isatty(), False, None
         with suppress(OSError):

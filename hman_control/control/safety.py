@@ -19,6 +19,17 @@ HANDOVER = 0.5
 """Seconds over which the force of one law gives way to the next one's."""
 
 
+def _confined(wanted: Motion, last: Motion, walls: tuple[float, float]) -> Motion:
+    """Stop a target at the walls. One that starts beyond them, with the handle, may come in."""
+    x, y, vx, vy = wanted
+    most_x, most_y = max(walls[0], abs(last[0])), max(walls[1], abs(last[1]))
+    if abs(x) > most_x:
+        x, vx = math.copysign(most_x, x), 0.0
+    if abs(y) > most_y:
+        y, vy = math.copysign(most_y, y), 0.0
+    return x, y, vx, vy
+
+
 class SafetyStage:
     """Turns a law's demand into a command within all of the profile's limits."""
 
@@ -55,12 +66,15 @@ class SafetyStage:
             self.desired = (0.0, 0.0)
             raise Fault("the command is not a finite number")
 
+        wall_x, wall_y = self._walls
         tethered = reference is not None
         if tethered:
             self._target = None
             (most_stiffness, most_damping), delay = self._host_caps, self._rig.delay
         else:
             if self._target is not None:
+                if not (-wall_x <= to_x <= wall_x and -wall_y <= to_y <= wall_y):
+                    target = _confined(target, self._target, self._walls)
                 target = limited_motion(self._target, target, dt, self._limits)
             to_x, to_y, to_vx, to_vy = self._target = target
             (most_stiffness, most_damping), delay = self._spring_caps, self._rig.spring_delay
@@ -78,7 +92,6 @@ class SafetyStage:
         if self._handover > 0:
             fx, fy = self._blend(fx, fy, dt)
         self._unwalled = fx, fy
-        wall_x, wall_y = self._walls
         if not (-wall_x <= x <= wall_x and -wall_y <= y <= wall_y):
             fx = self._walled(fx, x, vx, wall_x, stiffness, damping, brake)
             fy = self._walled(fy, y, vy, wall_y, stiffness, damping, brake)

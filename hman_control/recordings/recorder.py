@@ -4,6 +4,7 @@ import tempfile
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from operator import attrgetter
@@ -24,6 +25,8 @@ from hman_control.recordings.metadata import (
 from hman_control.recordings.sample import RECORDING_COLUMNS, TRACING_COLUMNS, Sample
 from hman_control.recordings.timing import TimingLog
 from hman_drivers.errors import InputError
+
+Job = Callable[[], None]
 
 WRITE_EVERY, SYNC_EVERY = 0.02, 0.9
 WRITE_STALL, SYNC_STALL = 2.0, 10.0
@@ -48,7 +51,15 @@ def require_free_trial(path: Path, force: bool) -> None:
 class Recorder:
     """Owns one trial's two files. `add` and `note` never wait."""
 
-    def __init__(self, path: Path, metadata: Metadata, period: float, force: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        metadata: Metadata,
+        period: float,
+        force: bool,
+        hurry: Callable[[Job], Job],
+    ) -> None:
+        """Create the files. `hurry` wraps each thread's job, to set its priority."""
         require_free_trial(path, force)
         self.path, self.metadata = path, metadata
         columns = TRACING_COLUMNS if metadata.kind == "trace" else RECORDING_COLUMNS
@@ -71,7 +82,7 @@ class Recorder:
         self._closing = threading.Event()
         self._wrote = self._synced = time.perf_counter()
         self._threads = [
-            threading.Thread(target=work, name=f"hman{work.__name__}", daemon=True)
+            threading.Thread(target=hurry(work), name=f"hman{work.__name__}", daemon=True)
             for work in (self._keep_writing, self._keep_syncing)
         ]
         for thread in self._threads:

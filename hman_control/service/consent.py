@@ -16,9 +16,10 @@ def require_power(profile: Profile, confirmed: bool, ask: Ask | None = None) -> 
             f"this robot cannot be powered until its profile has a measured "
             f"{' and '.join(missing)}: run `hman calibrate`"
         )
+    homed = "Has the robot been homed since it was switched on? " * (profile.origin == "home")
     question = (
         f"The motors will push with up to {profile.limits.force_n:g} N. "
-        "Is the person ready, with the hardware stop in reach?"
+        f"{homed}Is the person ready, with the hardware stop in reach?"
     )
     if not (profile.simulated or confirmed or (ask and ask(question))):
         raise InputError("powering a real robot needs confirmation: give --yes (confirmed=True)")

@@ -2,25 +2,52 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 SERVO, WATCHDOG = 50, 51
 """The watchdog outranks the servo, so that it can end one that spins."""
+HELPER = 1
+"""For the light threads that share the watchdog's interpreter lock.
+
+An ordinary thread that is descheduled while it holds that lock keeps the watchdog waiting too.
+"""
 
 
-def hurry_this_thread(priority: int) -> bool:
-    """Give the calling thread real-time priority, and tell whether that was allowed."""
-    if sys.platform == "linux":
+@contextmanager
+def hurried(priority: int | None) -> Iterator[bool]:
+    """Give the calling thread real-time priority for a block. Yield whether that was allowed.
+
+    Only the servo's priority is passed on to the threads and processes that it starts.
+    """
+    if priority is None:
+        yield False
+    elif sys.platform == "linux":
+        before = os.sched_getscheduler(0), os.sched_getparam(0)
+        private = 0 if priority == SERVO else os.SCHED_RESET_ON_FORK
         try:
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
+            os.sched_setscheduler(0, os.SCHED_FIFO | private, os.sched_param(priority))
+            allowed = True
         except OSError:
-            return False
-        return True
-    elif sys.platform == "win32":  # noqa: RET505 - mypy follows only this form
+            allowed = False
+        try:
+            yield allowed
+        finally:
+            if allowed:  # Only a privileged thread may clear the flag again.
+                os.sched_setscheduler(0, before[0] | private, before[1])
+    elif sys.platform == "win32":
         import ctypes
 
+        kernel, this_thread = ctypes.windll.kernel32, ctypes.c_void_p(-2)
+        highest, time_critical = 2, 15
+        before = kernel.GetThreadPriority(this_thread)
         # Without this, Windows ends a timed wait only every 15.6 ms.
         ctypes.windll.winmm.timeBeginPeriod(1)
-        this_thread, time_critical = ctypes.c_void_p(-2), 15
-        return bool(ctypes.windll.kernel32.SetThreadPriority(this_thread, time_critical))
+        try:
+            level = highest if priority == HELPER else time_critical
+            yield bool(kernel.SetThreadPriority(this_thread, level))
+        finally:
+            kernel.SetThreadPriority(this_thread, before)
+            ctypes.windll.winmm.timeEndPeriod(1)
     else:
-        return False
+        yield False

@@ -64,13 +64,15 @@ class Servo:
 
     def tick(self, late: float = 0.0) -> None:
         """Do one period's work. Whatever fails, the motors end at zero and the reason latches."""
-        now = self._clock()
-        dt = self._rig.period if self._last is None else now - self._last
-        self._last = now
-        began = perf_counter()
+        woke = now = self._clock()
+        dt, began = self._rig.period, perf_counter()
         try:
             state = self.robot.read()
-            began = perf_counter()
+            # A driver may wait for a fresher position, and the laws go by when it was read.
+            now, began = self._clock(), perf_counter()
+            if self._last is not None:
+                dt = now - self._last
+            self._last = now
             if not math.isfinite(state.x + state.y + state.vx + state.vy + state.age):
                 raise EncoderFault("the robot's reading is not a finite number")
             self._state = state
@@ -89,7 +91,7 @@ class Servo:
                 self._end()
         except Exception as error:
             self._fail(error)
-        self._emit(now, dt, late)
+        self._emit(woke, now, dt, late)
         self._work = perf_counter() - began
 
     def obey(self, order: messages.Order) -> None:
@@ -183,7 +185,7 @@ class Servo:
         t = 0.0 if self._first is None else self._clock() - self._first
         self._report(Event(t, kind, text))
 
-    def _emit(self, now: float, dt: float, late: float) -> None:
+    def _emit(self, woke: float, now: float, dt: float, late: float) -> None:
         trial, state = self._trial, self._state
         x, y, vx, vy, age, _, _, sync = state
         if trial is None:
@@ -196,8 +198,8 @@ class Servo:
             reference, desired, ramp = (x, y, 0.0, 0.0), (0.0, 0.0), 0.0
         shown = self._in_trial or self._publish_idle
         if self._first is None and shown:
-            self._first = now
-        t = 0.0 if self._first is None else now - self._first
+            self._first = woke
+        t = 0.0 if self._first is None else woke - self._first
         person = self._person_force.update(state, dt, self._applied)
         sample = Sample(
             *(self._seq, t, x, y, vx, vy, *reference, *self._applied, *desired, *person),

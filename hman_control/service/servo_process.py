@@ -116,7 +116,7 @@ def serve(link: Link, outbox: Outbox) -> str:
         return "the supervisor process ended"
     setup = cast(messages.Setup, items[0])
     with ExitStack() as stack:
-        realtime = priority.hurry_this_thread(priority.SERVO)  # ZeroMQ's thread inherits it.
+        realtime = stack.enter_context(priority.hurried(priority.SERVO))
         stream = stack.enter_context(closing(Stream(setup.publish))) if setup.publish else None
         joined = perf_counter() + (JOINING if stream else 0)
         robot = stack.enter_context(closing(setup.profile.connect(setup.period, perf_counter)))

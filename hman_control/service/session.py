@@ -3,6 +3,7 @@
 import gc
 import math
 from collections.abc import Callable
+from contextlib import _GeneratorContextManager
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter, sleep
@@ -17,7 +18,7 @@ from hman_control.recordings.metadata import Ending, Event, Labels, Outcome
 from hman_control.recordings.recorder import Recorder
 from hman_control.recordings.sample import Sample
 from hman_control.recordings.trial import Trial
-from hman_control.service import messages
+from hman_control.service import messages, priority
 from hman_control.service.consent import require_centred, require_power
 from hman_control.service.describing import describe_trial, plain
 from hman_control.service.endpoints import DEFAULT_STREAM
@@ -93,7 +94,7 @@ class Session:
         metadata = describe_trial(
             task, labels or Labels(), self.rig, self.realtime, self.simulated_time
         )
-        self._recorder = Recorder(Path(out), metadata, self.rig.period, force)
+        self._recorder = Recorder(Path(out), metadata, self.rig.period, force, self.hurried())
         self.task, self._ending, self._finishing = task, None, False
         # A full collection among SciPy's objects would hold the watchdog up for too long.
         gc.freeze()
@@ -124,7 +125,10 @@ class Session:
             raise InputError("no trial is running")
         trial = None
         try:
-            with stopping_on_signals(lambda reason: self.stop(reason, "interrupted")):
+            with (
+                stopping_on_signals(lambda reason: self.stop(reason, "interrupted")),
+                self.hurried(),
+            ):
                 while (trial := self.poll()) is None:
                     self.expect_attention(ATTENTION)
                     self.pump()
@@ -153,6 +157,10 @@ class Session:
         """`start` a trial and `wait` for it."""
         self.start(task, out, labels, force)
         return self.wait(progress)
+
+    def hurried(self) -> "_GeneratorContextManager[bool]":
+        """Return a block, or a decorator, for a light thread that runs beside the watchdog."""
+        return priority.hurried(None if self.simulated_time else priority.HELPER)
 
     def pump(self) -> None:
         """Let a moment pass: 10 ms on the wall clock, or 0.1 s of simulated time."""

@@ -63,8 +63,8 @@ class Supervisor:
         self._closing = True
         self._thread.join()
 
+    @priority.hurried(priority.WATCHDOG)
     def _run(self) -> None:
-        priority.hurry_this_thread(priority.WATCHDOG)
         gone, orderly = messages.Gone("the supervisor's watchdog failed"), False
         try:
             gone, orderly = self._watch()
