@@ -3,7 +3,7 @@
     python scripts/bench_learning.py
 
 It needs the `bench` extra. The person is synthetic. Each large job runs in a process of its own,
-whose peak memory is read from the `resource` module, so that part needs Linux.
+whose peak memory is read from the `resource` module, so the script needs Linux.
 """
 
 import multiprocessing
