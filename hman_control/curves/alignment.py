@@ -16,7 +16,7 @@ from hman_drivers.errors import InputError
 
 STEPS_ACROSS = 25
 """Branches are chosen once per step of the hand's path: this many steps span the curve."""
-CANDIDATES, MOST_PROBES = 6, 4096
+CANDIDATES, MOST_PROBES = 8, 4096
 DISTANCE_COST, BACKWARD_COST, JUMP_COST = 0.5, 1.0, 25.0
 """For each step's length off the curve, for each backwards, and at most for changing branch."""
 BLOCK = 1024
@@ -54,11 +54,16 @@ def align(curve: Curve, xy: Array) -> Alignment:
     advances = _advance(curve, np.diff(key_arcs))
     if curve.closed:  # Across a gap in the recording, the hand most likely kept going.
         advances[(strides > 2 * step) & (advances < -curve.length / 4)] += curve.length
-    s = closest_arcs(curve, xy, np.cumsum(np.concatenate([key_arcs[:1], advances]))[key_before])
+    s = np.cumsum(np.concatenate([key_arcs[:1], advances]))[key_before]
+    offset, normals = np.empty(len(s)), curve.normals
+    for start in range(0, len(s), 32 * BLOCK):
+        span = slice(start, start + 32 * BLOCK)
+        s[span] = closest_arcs(curve, xy[span], s[span])
+        away = xy[span] - curve.sample(curve.points, s[span])
+        offset[span] = np.sum(away * curve.sample(normals, s[span]), axis=1)
     if curve.closed:
         s -= s[0] // curve.length * curve.length
-    away = xy - curve.sample(curve.points, s)
-    return Alignment(curve, backwards, s, np.sum(away * curve.sample(curve.normals, s), axis=1))
+    return Alignment(curve, backwards, s, offset)
 
 
 def _advance(curve: Curve, change: Array) -> Array:
@@ -85,13 +90,13 @@ def _candidates(curve: Curve, xy: Array, step: float) -> tuple[Array, Array]:
             lowest[:, -1] = falling[:, -1]
         lowest[np.arange(len(block)), nearness.argmin(axis=1)] = True
         row, probe = np.nonzero(lowest)
-        probe = probe[np.lexsort((nearness[row, probe], row))]
-        rank = np.arange(len(row)) - np.searchsorted(row, row)
-        row, probe, rank = (values[rank < CANDIDATES] for values in (row, probe, rank))
         away = block[row] - probes[probe]
         along = np.clip(np.sum(away * tangents[probe], axis=1), -spacing / 2, spacing / 2)
-        arcs[start + row, rank] = probe_arcs[probe] + along
-        distances[start + row, rank] = np.hypot(*(away - along[:, None] * tangents[probe]).T)
+        distance = np.hypot(*(away - along[:, None] * tangents[probe]).T)
+        rank = np.arange(len(row)) - np.searchsorted(row, row)
+        nearest = np.lexsort((distance, row))[rank < CANDIDATES]
+        place = start + row[nearest], rank[rank < CANDIDATES]
+        arcs[place], distances[place] = (probe_arcs[probe] + along)[nearest], distance[nearest]
     used = np.isfinite(distances).any(axis=0)
     return arcs[:, used], distances[:, used]
 
@@ -101,21 +106,23 @@ def _cheapest_chain(
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Return the index, into `arcs`, of the candidates that best explain the hand's path."""
     total = DISTANCE_COST * distances[0] / step
-    origins: list[list[int]] = []
+    origins = bytearray()
     for start in range(0, len(strides), BLOCK):
         span = slice(start, start + BLOCK)
         advance = _advance(curve, arcs[1:][span, :, None] - arcs[:-1][span, None, :]) / step
         # Inside a bend, the closest point outruns the hand.
-        leap = np.maximum(np.abs(advance) - 2 * strides[span, None, None] / step, 0)
-        costs = np.minimum(leap + backward_cost * np.maximum(-advance, 0), JUMP_COST)
+        moved = strides[span, None, None] / step
+        costs = np.maximum(np.abs(advance) - 2 * moved, 0) + backward_cost * np.maximum(-advance, 0)
+        # A change of branch is likeliest across a gap in the recording.
+        costs = np.minimum(costs, JUMP_COST / np.maximum(moved / 2, 1))
         costs += DISTANCE_COST * distances[1:][span, :, None] / step
         for cost in costs:
             cost += total
             total = np.minimum.reduce(cost, axis=1)
-        origins += costs.argmin(axis=2).tolist()
+        origins += costs.argmin(axis=2).astype(np.uint8).tobytes()
     chosen = [int(total.argmin())]
-    for origin in reversed(origins):
-        chosen.append(origin[chosen[-1]])
+    for row in reversed(range(0, len(origins), len(total))):
+        chosen.append(origins[row + chosen[-1]])
     return np.arange(len(arcs)), np.array(chosen[::-1])
 
 

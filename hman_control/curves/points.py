@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
-from hman_control.curves.interpolation import STENCIL, interpolate
-from hman_control.curves.scatter import denoise, scatter, untangle
+from hman_control.curves.interpolation import SPREAD, STENCIL, interpolate
+from hman_control.curves.scatter import FEWEST_POINTS, denoise, scatter, untangle
 from hman_control.curves.smoothing import Path, arc_lengths, as_path, blur, round_corners
 from hman_drivers.errors import InputError, require_range
 
@@ -33,7 +33,8 @@ def curve_from_points(points: ArrayLike, name: str = "points", closed: bool | No
     size = _size(path)
     tolerance = TOLERANCE * max(1, size / WORKSPACE_SIZE)
     noise = scatter(path)
-    noise = noise if noise < NOISIEST * tolerance else 0
+    # The fewer the points, the likelier that what looks like noise is their shape.
+    noise = min(noise, tolerance * len(path) / 250) if noise < NOISIEST * tolerance else 0
     path, parameter, closed = _tidied(path, closed, size, tolerance, noise)
     arc = arc_lengths(path)
     require_size(name, SMALLEST, arc[-1])
@@ -44,8 +45,7 @@ def curve_from_points(points: ArrayLike, name: str = "points", closed: bool | No
     fine = _through(path, closed, even, tolerance)
     parameter = np.interp(even, arc, parameter)
     if noise > 1e-8:
-        finest = max(5 * noise, float(np.median(np.diff(arc))) / 2) / spacing
-        fine = denoise(fine, closed, noise, finest, 0.1 * size / spacing, tolerance)
+        fine = denoise(fine, closed, spacing, noise, float(np.median(np.diff(arc))), tolerance)
     fine = blur(fine, 0.1 * tolerance / spacing, closed)
     fine, source = round_corners(fine, closed, 0.9 * tolerance)
     return _tabulated(name, fine, closed, np.interp(source, np.arange(count + 1), parameter))
@@ -94,9 +94,8 @@ def _tidied(
     path: Path, closed: bool | None, size: float, tolerance: float, noise: float
 ) -> tuple[Path, Array, bool]:
     """Return the points that shape the curve, their parameter, and whether they make a lap."""
-    jitter = max(tolerance, 4 * noise)
     ends = path[[0, -1]]
-    path, index = untangle(path, np.arange(len(path), dtype=float), jitter)
+    path, index = untangle(path, np.arange(len(path), dtype=float), noise, tolerance)
     if closed is None:
         closed = bool(ends[0] == ends[1]) or _ends_meet(path, size)
     if closed:
@@ -105,7 +104,7 @@ def _tidied(
             np.append(path[:count], path[0]),
             np.append(index[:count], index[count - 1] + 1),
         )
-        path, index = untangle(path, index, jitter)
+        path, index = untangle(path, index, noise, tolerance)
         path[-1] = path[0]
     # Points nearer together than this add nothing to the shape, and their rounding bends it.
     arc = arc_lengths(path)
@@ -128,7 +127,8 @@ def _lap_count(path: Path, size: float) -> int:
     arriving = path[-1] - np.interp(arc[-1] - 0.02 * size, arc, path)
     distance = np.abs(path - path[0])
     past = (distance < 0.05 * size) & (((path - path[0]) * ahead).real > 0)
-    overrun = (past & ((arriving * ahead).real > 0)) | (distance < 1e-9)
+    may_overrun = len(path) >= FEWEST_POINTS and (arriving * ahead).real > 0
+    overrun = (past & may_overrun) | (distance < 1e-9)
     return len(path) - int(np.argmin(overrun[::-1]))
 
 
@@ -143,7 +143,7 @@ def _through(path: Path, closed: bool, places: Array, tolerance: float) -> Path:
     breaks: NDArray[np.intp] = 1 + np.flatnonzero(
         np.abs(np.angle(chords[1:] / chords[:-1])) > CORNER
     )
-    middles = as_path(interpolate(arc, xy, (arc[1:] + arc[:-1]) / 2, breaks))
+    middles = as_path(interpolate(arc, xy, (arc[1:] + arc[:-1]) / 2, breaks, SPREAD))
     lengths = np.abs(chords)
     bulges = np.abs(((middles - path[:-1]) * chords.conj()).imag) / lengths
     drifts = np.abs(middles - path[:-1] - chords / 2)
@@ -152,7 +152,7 @@ def _through(path: Path, closed: bool, places: Array, tolerance: float) -> Path:
     # Knots spaced by each edge's length along its bend are truer than knots spaced by chords.
     knots = np.cumsum(np.append(0, lengths + np.where(straight, 0, 8 / 3 * bulges**2 / lengths)))
     breaks = np.concatenate([breaks, edges, edges + 1])
-    return as_path(interpolate(knots, xy, np.interp(places, arc, knots), breaks))
+    return as_path(interpolate(knots, xy, np.interp(places, arc, knots), breaks, SPREAD))
 
 
 def _tabulated(name: str, path: Path, closed: bool, parameter: Array) -> Curve:

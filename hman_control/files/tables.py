@@ -108,7 +108,7 @@ def _layout(head: list[str], path: Path) -> tuple[str, int]:
                 break
     if (
         split[start] == [str(i) for i in range(len(split[start]))]
-        and 2 < len(split[start])
+        and len(split[start]) > 2
         and start + 1 < len(head)
     ):
         return separator, start + 1  # How pandas heads columns that have no names.
@@ -158,9 +158,15 @@ def _read_plain(table: Table, block: list[str], number: int, separator: str) -> 
         return None
     numeric = [i for i, cell in enumerate(first) if parse_cell(cell) is not None]
     layout = [(str(i), float if i in numeric else "U1") for i in range(len(first))]
+    delimiter = None if separator == " " else separator
+    text = "\n".join(block) + "\n"
+    if separator != ",":
+        text = text.replace(",", ".")
+    if delimiter:
+        for after in (delimiter, delimiter, "\n"):  # Twice, because runs of empty cells overlap.
+            text = text.replace(delimiter + after, f"{delimiter}nan{after}")
     try:
-        delimiter = None if separator == " " else separator
-        rows = np.loadtxt(block, layout, None, delimiter, quotechar='"', ndmin=1)
+        rows = np.loadtxt(text.split("\n"), layout, None, delimiter, quotechar='"', ndmin=1)
     except ValueError:
         return None
     if len(rows) != len(block):

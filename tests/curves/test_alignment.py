@@ -124,3 +124,10 @@ def test_a_hand_at_rest_or_far_away_still_gets_an_answer():
     assert align(CURVES["circle"], [[1.0, 0]]).offset == pytest.approx([-0.92])
     with pytest.raises(InputError, match="finite"):
         align(EIGHT, np.array([[0, np.nan]]))
+
+
+def test_a_long_curve_with_hundreds_of_crossings():
+    p = lap(20_000)
+    curve = curve_from_points(0.12 * np.column_stack([np.sin(13 * p), np.sin(16 * p + 0.3)]))
+    s = strokes(1, 12)
+    assert np.mean(np.abs(align(curve, hand(curve, s, 0.001)).s - s) > 1e-3) < 0.005

@@ -64,10 +64,23 @@ def test_curvature_at_a_place_ignores_sampling_start_and_pose(count, warp, start
         (eight(lap(2000)).round(4), 0.4),
         (eight(lap(2000)).round(3), 2),
         (jitter(eight(lap(2000)), 2e-4), 1.5),
+        (jitter(eight(np.sort(np.random.default_rng(1).uniform(0, 2 * np.pi, 500))), 5e-5), 1.5),
         (jitter(eight(lap(100_000)), 1e-4), 2),
         (np.insert(eight(P), 200, jitter(np.tile(eight(P)[200], (100, 1)), 1e-4), axis=0), 0.3),
     ],
-    ids="sparse uneven repeated overrun µm 0.1mm mm noisy dense-noisy dwelling".split(),
+    ids=[
+        "sparse",
+        "uneven",
+        "repeated",
+        "overrun",
+        "µm",
+        "0.1mm",
+        "mm",
+        "noisy",
+        "uneven-noisy",
+        "dense-noisy",
+        "dwelling",
+    ],
 )
 def test_imperfect_lists_give_the_true_curvature(points, rms):
     curve = curve_from_points(points)
