@@ -72,6 +72,9 @@ class Profile(Table, frozen=True, kw_only=True):
         `make_safe`. It may take a second, and does nothing if all is still ready.
         """
 
+    def stand_down(self) -> None:
+        """Free what `stand_by` prepared, once `make_safe` can no longer be needed."""
+
     def make_safe(self) -> None:
         """Bring the motors to zero after the process that held the link has died.
 

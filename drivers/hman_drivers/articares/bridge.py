@@ -29,6 +29,21 @@ BUSY_PORT_TIME = 0.5
 """How long a failed connection is retried, since a departing bridge may still hold the port."""
 
 
+def load(path: Path) -> Library:
+    """Load the library at normal priority, and then run just below any inherited real-time one.
+
+    Starting .NET takes long enough for Linux to throttle every real-time thread, and later on the
+    library must never delay the driver's tick.
+    """
+    if sys.platform == "linux" and (priority := os.sched_getparam(0).sched_priority) > 1:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        library = Library(path)
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority - 1))
+        return library
+    return Library(path)
+
+
 def connect(library: Library, host: str, port: int) -> None:
     """Open the link and start an exercise at zero force."""
     give_up = time.perf_counter() + BUSY_PORT_TIME
@@ -83,7 +98,7 @@ def relay(library: Library, channel: Channel) -> None:
 
 def serve(path: Path, channel: Channel, linked: threading.Event) -> None:
     """Load the library, connect when told to, and leave the robot at zero whatever happens."""
-    library = Library(path)
+    library = load(path)
     channel.send("loaded", library.arguments)
     while not (orders := channel.receive(60.0)):
         pass
@@ -93,7 +108,7 @@ def serve(path: Path, channel: Channel, linked: threading.Event) -> None:
     try:
         for number in signal.Signals:
             if number.name in ("SIGINT", "SIGTERM", "SIGHUP"):
-                signal.signal(number, lambda *_: sys.exit())
+                signal.signal(number, lambda *_: channel.stop_listening())
         channel.send("connected")
         library.enable_safety()
         relay(library, channel)
@@ -121,9 +136,6 @@ def main() -> None:
         channel = Channel(socket.fromshare(bytes.fromhex(handle)))
     else:
         channel = Channel(socket.socket(fileno=int(handle)))
-    if sys.platform == "linux" and (priority := os.sched_getparam(0).sched_priority) > 1:
-        # Real-time priority is inherited, but the library must never delay the driver's tick.
-        os.sched_setparam(0, os.sched_param(priority - 1))
     linked = threading.Event()
     threading.Thread(target=exit_after_driver, args=(linked,), daemon=True).start()
     try:

@@ -1,5 +1,6 @@
 """Messages between the driver and its bridge, over a socket that never blocks the sender."""
 
+import contextlib
 import select
 import socket
 from typing import Any, NamedTuple
@@ -63,6 +64,11 @@ class Channel:
         if last_words := list(self._unpacker):
             return last_words
         raise EOFError
+
+    def stop_listening(self) -> None:
+        """Make `receive` act as if the far end had gone. A signal handler may call this."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RD)
 
     def close(self) -> None:
         self._socket.close()

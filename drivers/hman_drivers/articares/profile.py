@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from hman_drivers.articares.bridge_process import BridgeProcess
 from hman_drivers.articares.robot import ArticaresRobot
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, LinkError
 from hman_drivers.profile import Profile
 from hman_drivers.robot import Clock
 
@@ -62,11 +62,19 @@ class ArticaresProfile(Profile, frozen=True, kw_only=True):
         if spare is None or not spare.running:
             _standing_by[self.library, self.address] = self._load()
 
+    def stand_down(self) -> None:
+        """End the spare bridge, if there is one."""
+        if spare := _standing_by.pop((self.library, self.address), None):
+            spare.close()
+
     def make_safe(self) -> None:
         """Reconnect and zero the target. A bridge that outlived its driver has already done so."""
         bridge = _standing_by.pop((self.library, self.address), None)
         if bridge is None or not bridge.running:
-            bridge = self._load()
+            try:
+                bridge = self._load()
+            except InputError as error:
+                raise LinkError(f"cannot reconnect: {error}") from None
         try:
             bridge.connect(*self._host_and_port(), self.connect_timeout_s)
         finally:
@@ -77,7 +85,7 @@ class ArticaresProfile(Profile, frozen=True, kw_only=True):
 
 
 @atexit.register
-def dismiss_spares() -> None:
+def _dismiss_spares() -> None:
     """End every bridge that stands by."""
     while _standing_by:
         _standing_by.popitem()[1].close()

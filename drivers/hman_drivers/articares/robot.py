@@ -116,7 +116,7 @@ class ArticaresRobot:
             target = target.eased(state, PROBE_FORCE)
             force = target.force_at(*state[:4])
         self._powered = True
-        self._send(target, now + self._life)
+        self._send(target if any(target[2:]) else FREE, now + self._life)
         return force
 
     def release(self) -> None:

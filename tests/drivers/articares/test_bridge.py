@@ -31,16 +31,16 @@ def host(table):
     """Yield a process that pushes on the handle, and its bridge."""
     process = psutil.Popen([sys.executable, "-c", HOST.format(table=table)])
     try:
-        yield process, eventually(lambda: bridges(process))[0]
+        yield process, eventually(lambda: bridges(table, process))[0]
     finally:
         if process.poll() is None:
             process.kill()
         process.wait()
 
 
-def bridges(parent=None):
+def bridges(table, parent=None):
     children = (parent or psutil.Process()).children()
-    return [child for child in children if "hman_drivers.articares.bridge" in child.cmdline()]
+    return [child for child in children if not gone(child) and table["library"] in child.cmdline()]
 
 
 def gone(process):
@@ -71,7 +71,7 @@ def test_a_connect_that_never_returns_is_an_error_and_leaves_no_process(emulator
     emulator.do("silence")
     with pytest.raises(LinkError, match=r"no connection within 0\.2 s"):
         connect(connect_timeout_s=0.2)
-    assert not bridges()
+    assert not bridges(emulator.profile)
     with host(emulator.profile) as (process, bridge):
         eventually(lambda: any(link.status == "LISTEN" for link in bridge.net_connections()))
         process.kill()
@@ -81,10 +81,10 @@ def test_a_connect_that_never_returns_is_an_error_and_leaves_no_process(emulator
 def test_after_the_bridge_s_death_the_target_stays_until_make_safe(emulator, connect):
     profile = parse_profile(emulator.profile)
     loop = connect()
-    [bridge] = bridges()
+    [bridge] = bridges(emulator.profile)
     profile.stand_by()
     profile.stand_by()
-    assert len(bridges()) == 2
+    assert len(bridges(emulator.profile)) == 2
     emulator.do("shove", 0.0, 0.0, 60.0)
     loop.impedance = spring(0.01, 0.0)
 
@@ -102,7 +102,23 @@ def test_after_the_bridge_s_death_the_target_stays_until_make_safe(emulator, con
     assert powered(emulator)
     profile.make_safe()
     assert not powered(emulator)
-    assert not bridges()
+    assert not bridges(emulator.profile)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot ask a process to end")
+def test_a_bridge_that_is_told_to_terminate_zeroes_the_target_first(emulator, connect):
+    profile = parse_profile(emulator.profile)
+    profile.stand_by()
+    profile.stand_down()
+    loop = connect()
+    [bridge] = bridges(emulator.profile)
+    emulator.do("shove", 0.0, 0.0, 60.0)
+    loop.impedance = spring(0.01, 0.0)
+    loop.until(lambda: powered(emulator))
+    bridge.terminate()
+    with pytest.raises(LinkError):
+        loop.run(3.0)
+    eventually(lambda: not powered(emulator))
 
 
 def test_the_origin_is_wherever_the_handle_is_on_connecting(emulator, connect):
