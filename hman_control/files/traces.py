@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from hman_control.arrays import Array
 from hman_control.files.columns import column_in_si, find_columns, positions_in_si
 from hman_control.files.matlab import read_matlab
+from hman_control.files.reading import MEGABYTE, read_bytes
 from hman_control.files.tables import BLOCK_LINES, Table, read_table
 from hman_control.files.writing import PathLike, atomic_path
 from hman_control.traces.trace import Trace
@@ -80,8 +81,15 @@ def write_trace(trace: Trace, path: PathLike, force: bool = False) -> None:
 def _file_table(path: Path) -> Table:
     if path.suffix.lower() == ".mat":
         return read_matlab(path)
-    is_trial = bool(path.name) and os.path.isfile(path.with_suffix(".json"))  # noqa: PTH113
-    return read_table(path, appended=True if is_trial else None)
+    return read_table(path, appended=True if _is_trial(path) else None)
+
+
+def _is_trial(path: Path) -> bool:
+    """Say whether a trial's metadata lies beside the file. A model may share its stem too."""
+    try:
+        return b'"events"' in read_bytes(path.with_suffix(".json"), 100 * MEGABYTE)
+    except ValueError:
+        return False
 
 
 def _memory_table(source: Any) -> Table:

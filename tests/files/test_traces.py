@@ -143,13 +143,14 @@ def test_further_numeric_columns_are_kept_and_text_is_ignored(read):
 )
 def test_a_row_cut_anywhere_is_left_out(read, tmp_path, header, row, has_metadata, padding):
     if has_metadata:
-        (tmp_path / "person.json").write_text("{}")
+        (tmp_path / "person.json").write_text('{"events": []}')
     content = text(header, row, rows=ROWS[:120])
     for length in range(content.rindex("\n", 0, -1) + 1, len(content) - 1):
         assert_is(read(content[:length] + padding), ROWS[:119])
 
 
-def test_a_typed_file_keeps_its_unterminated_last_row(read):
+def test_a_typed_file_keeps_its_unterminated_last_row(read, tmp_path):
+    (tmp_path / "person.json").write_text('{"method": "style"}')
     assert read("t,x,y\n0,0.01,0.025\n0.1,0.02,0.035\n0.2,0.03,0").t.tolist() == [0, 0.1, 0.2]
 
 
