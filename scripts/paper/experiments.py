@@ -14,6 +14,7 @@ from hman_control.curves.curve import Curve
 from hman_control.figures.style import GENERATED, GUIDE, PERSON, styled_figure
 from hman_control.figures.velocity_field import draw_velocity_field
 from hman_control.learning.paper.inputs import signed_curvature
+from hman_control.learning.paper.loop import Bounds
 from hman_control.learning.paper.samples import samples
 from hman_control.learning.paper.training import fit_paper
 from hman_control.traces.kinematics import kinematics
@@ -39,9 +40,14 @@ class Subject:
         self.model = fit_paper(self.samples, settings=published.SETTINGS[number])
         self.analysis = analyze_trace(trace, EIGHT)
         self.law = self.analysis.v_c, self.analysis.kappa_c
-        runs = pooled_runs(self.model.self_loop(EIGHT), self.samples)
+        runs = pooled_runs(released(self.model), self.samples)
         special = {"trim": False, "penalties": (1e-2, 1e2)} if number == 10 else {}
         self.elm_law, self.elm_law_as_person = elm_estimator(*runs, **special), fit_power_law(*runs)
+
+
+def released(model, curve=EIGHT, bend=signed_curvature):
+    """Return the loop as the authors ran it, without the bounds that the product adds."""
+    return model.self_loop(curve, bend, Bounds())
 
 
 def law_text(law):
@@ -101,7 +107,7 @@ def velocity_field(subjects):
 def new_curves(subjects):
     """New curves: v_c (m/s), κ_c (1/m); RMS distance from the curve"""
     curves = published.new_curves()
-    runs = [[run(each.model.self_loop(curve), 100) for curve in curves] for each in subjects]
+    runs = [[run(released(each.model, curve), 100) for curve in curves] for each in subjects]
     rows = [["", *(curve.name.capitalize() for curve in curves)]]
     for each, made in zip(subjects, runs, strict=True):
         rows.append([each.name])
@@ -140,7 +146,7 @@ def invariance(subjects):
     (_, c_pp), (doubled, doubled_c_pp) = eight_at(1), eight_at(2)
     # n = 2 also halves the pace of the ELM's third input, p. Keeping p isolates the bend.
     cases = {
-        "c_ss, n = 1, or 2 with p kept": (signed_curvature, EIGHT, signed_curvature),
+        "c_ss, any n with p kept": (signed_curvature, EIGHT, signed_curvature),
         "c_pp, n = 1": (c_pp, EIGHT, c_pp),
         "c_pp, n = 2 with p kept": (c_pp, EIGHT, lambda curve: 2**2 * c_pp(curve)),
         "c_ss, n = 2": (signed_curvature, doubled, signed_curvature),
@@ -155,10 +161,11 @@ def invariance(subjects):
             c_pp: fit_paper(samples([each.trace], [EIGHT], c_pp), settings=settings),
         }
         for trained, curve, fed in cases.values():
-            runs.append(run(models[trained].self_loop(curve, fed), 30))
+            runs.append(run(released(models[trained], curve, fed), 30))
             made = compared(analyze_trace(runs[-1], EIGHT), each.analysis)
             error = made.comparison.speed_by_place_percent
-            rows[-1].append(f"{error:.0f}; {1e3 * made.distance.rms_m:.1f} mm")
+            speed = "shape lost" if error is None else f"{error:.0f}"
+            rows[-1].append(f"{speed}; {1e3 * made.distance.rms_m:.1f} mm")
     with styled_figure(height=2.5) as figure:
         panels = figure.subplots(1, len(cases), sharex=True, sharey=True)
         for axes, title, trace in zip(panels, cases, runs, strict=False):

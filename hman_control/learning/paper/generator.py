@@ -20,9 +20,9 @@ class PaperGenerator:
     The motion is therefore the same for every step size, and at 0.01 s it is the loop's own points.
     """
 
-    def __init__(self, loop: SelfLoop) -> None:
+    def __init__(self, loop: SelfLoop, mean_speed: float) -> None:
         self.curve, self._loop = loop.curve, loop
-        self._lap = np.array(_settled_lap(loop))
+        self._lap = np.array(_settled_lap(loop, SETTLING * mean_speed))
         self.seek(0.0)
 
     def seek(self, s: float) -> Motion:
@@ -69,10 +69,10 @@ class PaperGenerator:
         return along * tx - across * ty, along * ty + across * tx
 
 
-def _settled_lap(loop: SelfLoop) -> list[State]:
+def _settled_lap(loop: SelfLoop, run_up: float) -> list[State]:
     """Return a run over the whole curve, with states to spare at each end, for seeking into."""
     curve = loop.curve
-    start = -SETTLING * loop.mean_speed if curve.closed else 0.0
+    start = -run_up if curve.closed else 0.0
     _, x, y = first = (start, *curve.at(start)[:2])
     _, next_x, next_y = second = loop.advance(first)
     states = [(start, 2 * x - next_x, 2 * y - next_y), first, second]

@@ -1,6 +1,7 @@
 """One turn of the paper's self-loop: closest point, ELM, integration."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,20 @@ from hman_control.learning.paper.network import STEP, Activation, activate
 
 PULL = 0.05
 """α: the part of its distance from the curve that the point gives up each turn."""
-CRAWL = 0.05
-"""The least speed along the curve, as a part of the person's mean.
-
-Away from its training data the released ELM can stop for good, and a trial would never end.
-"""
 
 State = tuple[float, float, float]
 """The closest point's arc length, x and y."""
+
+
+class Bounds(NamedTuple):
+    """Limits on the ELM's velocity in m/s, which by default are none.
+
+    On a curve unlike its training one, the released ELM can stop for good or stray by 15 cm.
+    """
+
+    slowest: float = -math.inf
+    fastest: float = math.inf
+    sideways: float = math.inf
 
 
 class SelfLoop:
@@ -32,15 +39,14 @@ class SelfLoop:
         activation: Activation,
         weights: Array,
         bias: tuple[float, float],
-        mean_speed: float,
-        top_speed: float,
+        bounds: Bounds,
     ) -> None:
         """`hidden` has a row per unit, which multiplies error, bend, parameter and one."""
-        self.curve, self.mean_speed = curve, mean_speed
+        self.curve = curve
         self._bend: list[float] = bend.tolist()
         self._parameter: list[float] = curve.parameter.tolist()
         self._hidden, self._weights = np.asfortranarray(hidden), np.ascontiguousarray(weights)
-        self._activation, self._bias, self._top_speed = activation, bias, top_speed
+        self._activation, self._bias, self._bounds = activation, bias, bounds
         self._inputs = np.ones(4)
 
     def output(self, s: float, error: float) -> tuple[float, float]:
@@ -53,11 +59,12 @@ class SelfLoop:
         states = activate(self._hidden.dot(inputs), self._activation)
         along, across = self._weights.dot(states).tolist()
         along, across = along + self._bias[0], across + self._bias[1]
-        excess = math.hypot(along, across) / self._top_speed
-        if excess > 1:
-            along, across = along / excess, across / excess
-        crawl = CRAWL * self.mean_speed
-        return along if along > crawl else crawl, across
+        slowest, fastest, sideways = self._bounds
+        if not slowest <= along <= fastest:
+            along = min(max(along, slowest), fastest)
+        if not -sideways <= across <= sideways:
+            across = math.copysign(sideways, across)
+        return along, across
 
     def advance(self, state: State) -> State:
         """Return the state `STEP` seconds later. It holds at the end of an open curve."""

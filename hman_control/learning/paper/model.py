@@ -9,9 +9,12 @@ from hman_control.curves.curve import Curve
 from hman_control.learning.generator import PathKind
 from hman_control.learning.paper.generator import PaperGenerator
 from hman_control.learning.paper.inputs import Bend, handedness, signed_curvature
-from hman_control.learning.paper.loop import SelfLoop
-from hman_control.learning.paper.network import UNITS, Activation
+from hman_control.learning.paper.loop import PULL, Bounds, SelfLoop
+from hman_control.learning.paper.network import STEP, UNITS, Activation
 from hman_drivers.errors import InputError, require_range
+
+DEVIATIONS = 3.0
+"""How far from the person's means a run may go, in their standard deviations."""
 
 Pair = tuple[float, float]
 Triple = tuple[float, float, float]
@@ -41,7 +44,7 @@ class PaperModel(msgspec.Struct, frozen=True, kw_only=True, tag="paper", tag_fie
     target_mean: Pair
     target_scale: Pair
     top_speed: float
-    """The bound on the ELM's output, in m/s."""
+    """The bound on the ELM's speed along the curve, in m/s."""
     handedness: Literal[-1, 0, 1]
     """Which way the demonstrations wound. A curve that winds the other way is mirrored."""
 
@@ -76,9 +79,11 @@ class PaperModel(msgspec.Struct, frozen=True, kw_only=True, tag="paper", tag_fie
         """
         if variability_seed is not None:
             raise InputError("the paper's method has no variability: train with --method style")
-        return PaperGenerator(self.self_loop(curve))
+        return PaperGenerator(self.self_loop(curve), self.target_mean[0])
 
-    def self_loop(self, curve: Curve, bend: Bend = signed_curvature) -> SelfLoop:
+    def self_loop(
+        self, curve: Curve, bend: Bend = signed_curvature, bounds: Bounds | None = None
+    ) -> SelfLoop:
         """Return the authors' loop along `curve`, with the standardising folded into the layers."""
         side = -1.0 if self.handedness * handedness(curve) < 0 else 1.0
         gains = self.scale * np.array(self.projection) / self.input_scale
@@ -91,6 +96,16 @@ class PaperModel(msgspec.Struct, frozen=True, kw_only=True, tag="paper", tag_fie
             self.activation,
             (np.array(self.weights) * output_scale).T,
             (float(along), float(across)),
-            self.target_mean[0],
-            self.top_speed,
+            bounds or self.bounds(),
+        )
+
+    def bounds(self) -> Bounds:
+        """Return limits that keep a run within what the person did, and so keep it moving."""
+        mean = self.target_mean[0]
+        widest = abs(self.input_mean[0]) + DEVIATIONS * self.input_scale[0]
+        return Bounds(
+            slowest=max(mean - DEVIATIONS * self.target_scale[0], mean / 10),
+            fastest=self.top_speed,
+            # A steady sideways speed settles where the loop's pull cancels it.
+            sideways=min(widest * PULL / STEP, self.top_speed),
         )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
 from hman_control.curves.builtin import BUILTIN_NAMES, builtin_curve
 from hman_control.figures.style import render_figure
@@ -64,7 +65,7 @@ def test_tuning_improves_on_the_papers_start_and_learns_the_slowing(model):
 
 def test_steps_of_ten_milliseconds_are_the_published_loop(model):
     generator = model.generator(EIGHT)
-    for _ in range(40):  # The first steps are between the loop's points.
+    for _ in range(40):
         state = generator._states[1]
         (cx, cy, tx, ty, bend), (s, *hand) = EIGHT.at(state[0]), state
         frame, away = np.array([[tx, -ty], [ty, tx]]), np.subtract(hand, (cx, cy))
@@ -113,10 +114,12 @@ def test_an_open_curve_is_run_once_and_then_held(model):
 def test_even_wild_weights_give_bounded_motion_that_finishes_a_lap(model, name):
     weights = np.random.default_rng(0).normal(0, 1e4, (100, 2))
     wild = msgspec.structs.replace(model, weights=tuple(map(tuple, weights.tolist())))
-    generator = wild.generator(builtin_curve(name))
-    assert np.hypot(*run(generator, 300)[:, 2:].T).max() < 2.1 * model.top_speed
-    generator.step(generator.curve.length / 0.005 if name == "eight" else 1)
-    assert generator.s > (EIGHT.length if name == "eight" else 0)
+    curve = builtin_curve(name)
+    generator = wild.generator(curve)
+    motion = run(generator, round(100 * curve.length / 0.1))
+    assert generator.s >= curve.length
+    assert np.hypot(*motion[:, 2:].T).max() < 1.2 * model.top_speed
+    assert KDTree(curve.points).query(motion[:, :2])[0].max() < 0.012
 
 
 def test_a_curve_traced_the_other_way_round_is_mirrored():
