@@ -1,6 +1,8 @@
 """One trial in one call: connect, run, save and disconnect."""
 
 import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from hman_control.control.settings import Extent, Settings
@@ -15,9 +17,13 @@ from hman_control.recordings.trial import Trial
 from hman_control.service.consent import Ask, require_centred, require_power
 from hman_control.service.describing import pace_of
 from hman_control.service.endpoints import DEFAULT_STREAM
+from hman_control.service.keys import ServerKeys
 from hman_control.service.preparing import recording_task, tracing_task
 from hman_control.service.session import Progress, Session
 from hman_drivers.profile import Profile
+
+Attach = Callable[[Session], AbstractContextManager[object]]
+"""Entered once the robot is connected, and left after the trial. `CommandServer` is one."""
 
 log = logging.getLogger("hman_control")
 
@@ -31,6 +37,7 @@ def record(
     laps: float | None = None,
     rate: float = 100.0,
     publish: str | None = DEFAULT_STREAM,
+    keys: ServerKeys | PathLike | None = None,
     participant: str = "",
     hand: str = "unknown",
     notes: str = "",
@@ -39,17 +46,21 @@ def record(
     force: bool = False,
     ask: Ask | None = None,
     progress: Progress | None = None,
+    attach: Attach = nullcontext,
 ) -> Trial:
     """Record a person tracing `curve` with the motors off. No force is ever commanded.
 
     `centred` says that a real robot's handle is at the centre; otherwise `ask` is asked.
-    `progress` is called with the newest sample, about a hundred times a second.
+    `progress` is called with the newest sample, about a hundred times a second. With
+    `attach=CommandServer`, clients can watch, mark and stop the trial. `keys` is as for `Session`.
     """
     require_free_trial(Path(out), force)
     labels, profile = checked_labels(participant, hand, notes), load_profile(robot)
     task = recording_task(curve, Extent(duration, laps), profile)
     require_centred(profile, centred, ask)
-    return _run(task, out, labels, force, progress, profile, rate, publish, simulated_time)
+    session = _connect(task, profile, rate, publish, keys, simulated_time)
+    with session, attach(session):
+        return session.run(task, out, labels, force, progress)
 
 
 def trace(
@@ -62,6 +73,7 @@ def trace(
     laps: float | None = None,
     rate: float = 100.0,
     publish: str | None = DEFAULT_STREAM,
+    keys: ServerKeys | PathLike | None = None,
     participant: str = "",
     hand: str = "unknown",
     notes: str = "",
@@ -71,6 +83,7 @@ def trace(
     force: bool = False,
     ask: Ask | None = None,
     progress: Progress | None = None,
+    attach: Attach = nullcontext,
     **settings: object,
 ) -> Trial:
     """Have the robot trace `curve` in the model's style, with whoever holds the handle.
@@ -84,38 +97,40 @@ def trace(
     task = tracing_task(model, curve, chosen, Extent(duration, laps), profile)
     require_power(profile, confirmed, ask)
     require_centred(profile, centred, ask)
-    return _run(task, out, labels, force, progress, profile, rate, publish, simulated_time)
+    session = _connect(task, profile, rate, publish, keys, simulated_time)
+    with session, attach(session):
+        _warn_if_slowed(task, session)
+        return session.run(task, out, labels, force, progress)
 
 
-def _run(
+def _connect(
     task: Task,
-    out: PathLike,
-    labels: Labels,
-    force: bool,
-    progress: Progress | None,
     profile: Profile,
     rate: float,
     publish: str | None,
+    keys: ServerKeys | PathLike | None,
     simulated_time: bool,
-) -> Trial:
-    """Run a task whose consents have been given."""
-    with Session(
+) -> Session:
+    """Connect for a task whose consents have been given."""
+    return Session(
         profile,
         rate=rate,
         publish=publish,
+        keys=keys,
         confirmed=isinstance(task, TracingTask),
         centred=True,
         simulated_time=simulated_time,
         publish_idle=False,
-    ) as session:
-        if isinstance(task, TracingTask):
-            pace = pace_of(task, session.rig)
-            if pace["slowed_percent"] > 0:
-                log.warning(
-                    "Slowed by %.1f%% to stay within the limits of speed, acceleration and force: "
-                    "a lap takes %.2f s instead of %.2f s.",
-                    pace["slowed_percent"],
-                    pace["planned_lap_s"],
-                    task.plan.lap_time / task.settings.tempo,
-                )
-        return session.run(task, out, labels, force, progress)
+    )
+
+
+def _warn_if_slowed(task: TracingTask, session: Session) -> None:
+    pace = pace_of(task, session.rig)
+    if pace["slowed_percent"] > 0:
+        log.warning(
+            "Slowed by %.1f%% to stay within the limits of speed, acceleration and force: "
+            "a lap takes %.2f s instead of %.2f s.",
+            pace["slowed_percent"],
+            pace["planned_lap_s"],
+            task.plan.lap_time / task.settings.tempo,
+        )

@@ -10,6 +10,10 @@ TrialPath = Annotated[
     Path, Option("--out", metavar="TRIAL.csv", help="The trial to write. Its JSON goes beside it.")
 ]
 Publish = Annotated[str, Option(metavar="ENDPOINT", help="Where every tick is published.")]
+Keys = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="CURVE keys from `hman keys`, needed beyond this machine."),
+]
 Yes = Annotated[bool, Option("--yes", help="Power a real robot without asking.")]
 NeedlessYes = Annotated[
     bool, Option("--yes", help="Has no effect here, as nothing is powered. See --centred.")

@@ -7,6 +7,7 @@ from hman_control.control.tasks import Task
 from hman_control.learning.generator import Model
 from hman_control.recordings.metadata import Ending, Event, Outcome
 from hman_control.recordings.sample import Sample
+from hman_control.service.keys import ServerKeys
 from hman_drivers.profile import Profile
 from hman_drivers.robot import Description
 
@@ -19,6 +20,7 @@ class Setup:
     period: float
     publish: str | None
     publish_idle: bool
+    keys: ServerKeys | None = None
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Rehearsal:
         self._period, self._deliver, self._review = setup.period, deliver, review
         self._orders: deque[messages.Order] = deque()
         self.now = 0.0
-        self._stream = Stream(setup.publish) if setup.publish else None
+        self._stream = Stream(setup.publish, setup.keys) if setup.publish else None
         robot = setup.profile.connect(setup.period, self._clock)
         self.servo = Servo(setup, robot, self._stream, self._clock, deliver)
         self._open = True

@@ -117,7 +117,9 @@ def serve(link: Link, outbox: Outbox) -> str:
     setup = cast(messages.Setup, items[0])
     with ExitStack() as stack:
         realtime = stack.enter_context(priority.hurried(priority.SERVO))
-        stream = stack.enter_context(closing(Stream(setup.publish))) if setup.publish else None
+        stream = None
+        if setup.publish:
+            stream = stack.enter_context(closing(Stream(setup.publish, setup.keys)))
         joined = perf_counter() + (JOINING if stream else 0)
         robot = stack.enter_context(closing(setup.profile.connect(setup.period, perf_counter)))
         gc.collect()

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import threading
 from collections.abc import Callable
 from contextlib import _GeneratorContextManager
 from dataclasses import replace
@@ -22,6 +23,7 @@ from hman_control.service import messages, priority
 from hman_control.service.consent import require_centred, require_power
 from hman_control.service.describing import describe_trial, plain
 from hman_control.service.endpoints import DEFAULT_STREAM
+from hman_control.service.keys import ServerKeys, load_server_keys
 from hman_control.service.outcomes import TrialError, TrialInterrupted
 from hman_control.service.rehearsal import Rehearsal
 from hman_control.service.signals import stopping_on_signals
@@ -38,9 +40,11 @@ MOST_BACKLOG = 2000
 
 
 class Session:
-    """Connects, unpowered. Use it in a `with` block, and from one thread; any may call `stop`.
+    """Connects, unpowered. Use it in a `with` block, and from one thread.
 
-    `confirmed` allows a real robot to be powered. `centred` says that its handle is at the centre.
+    Any thread may call `stop`, `mark`, `point_at` and `expect_attention`. `confirmed` allows a real
+    robot to be powered. `centred` says that its handle is at the centre. `keys`, a folder from
+    `hman keys`, encrypts the stream, and is needed to publish beyond this machine.
     """
 
     def __init__(
@@ -53,20 +57,25 @@ class Session:
         centred: bool = False,
         simulated_time: bool = False,
         publish_idle: bool = True,
+        keys: ServerKeys | PathLike | None = None,
     ) -> None:
         require_range("the rate", rate, 100, 2000, "Hz")
         self.profile = load_profile(robot)
-        self._setup = messages.Setup(self.profile, 1 / rate, publish, publish_idle)
-        self._confirmed, self.simulated_time = confirmed, simulated_time
+        self.keys = load_server_keys(keys)
+        self._setup = messages.Setup(self.profile, 1 / rate, publish, publish_idle, self.keys)
+        self.confirmed, self.simulated_time = confirmed, simulated_time
         self.task: Task | None = None
         """The running trial, with its present settings."""
+        self.trial: Trial | None = None
+        """The running trial's path and metadata."""
+        self.last_trial: Trial | None = None
         self.latest: Sample | None = None
         self.on_event: Callable[[Event], None] | None = None
         """Called with every event, on the watchdog's thread, so it must not wait."""
         self._recorder: Recorder | None = None
         self._recording = self._finishing = False
         self._ending: Ending | None = None
-        self._attend_by = math.inf
+        self._attend_by: dict[int, float] = {}
         self._connect(centred)
 
     def __enter__(self) -> Self:
@@ -89,13 +98,16 @@ class Session:
         if self.fault is not None:
             raise RobotError(f"a fault is latched ({self.fault}): reset first")
         if isinstance(task, TracingTask):
-            require_power(self.profile, self._confirmed)
+            require_power(self.profile, self.confirmed)
             self.profile.stand_by()
         metadata = describe_trial(
             task, labels or Labels(), self.rig, self.realtime, self.simulated_time
         )
         self._recorder = Recorder(Path(out), metadata, self.rig.period, force, self.hurried())
+        self.trial = Trial(self._recorder.path, metadata)
         self.task, self._ending, self._finishing = task, None, False
+        if isinstance(task, TracingTask):
+            self.motors_released = None
         # A full collection among SciPy's objects would hold the watchdog up for too long.
         gc.freeze()
         self.backend.send(messages.Start(task))
@@ -106,14 +118,19 @@ class Session:
             return None
         if self._gone is not None and self._ending is None:  # It went before the trial began.
             self._ending = Ending("fault", self._gone.reason, motors_released=True)
+            self.motors_released = True
         if self._ending is None:
             return None
         recorder, ending = self._recorder, self._ending
-        self._recorder = self.task = None
-        self._recording, self._attend_by = False, math.inf
+        self._recorder, self._recording = None, False
+        self.expect_attention(math.inf)
         gc.unfreeze()
-        recorder.close(ending)
-        return Trial(recorder.path, recorder.metadata)
+        try:
+            recorder.close(ending)
+        finally:  # Another thread that sees no task finds the trial saved.
+            self.last_trial = self.trial
+            self.trial = self.task = None
+        return self.last_trial
 
     def wait(self, progress: Progress | None = None) -> Trial:
         """Return the trial once it has ended. `progress` gets the newest sample meanwhile.
@@ -170,12 +187,12 @@ class Session:
             sleep(0.001)
 
     def expect_attention(self, within: float) -> None:
-        """Have the motors cut unless this is called again in so many seconds.
+        """Have the motors cut unless this thread calls again in so many seconds.
 
-        The thread that takes stop requests calls it, so that the robot never runs on without one.
+        Each thread that takes stop requests calls it, so that the robot never runs on without it.
         """
         if not self.simulated_time:
-            self._attend_by = perf_counter() + within
+            self._attend_by[threading.get_ident()] = perf_counter() + within
 
     def pause(self) -> None:
         """Ramp the reference and the spring down, leaving only damping."""
@@ -254,6 +271,8 @@ class Session:
         require_centred(self.profile, centred)
         self.fault: str | None = None
         """The latched reason that keeps trials from starting."""
+        self.motors_released: bool | None = True
+        """None during a powered trial, and then whether the robot confirmed zero force."""
         self._gone: messages.Gone | None = None
         self._hello: messages.Connected | None = None
         self._resets = 0
@@ -293,6 +312,7 @@ class Session:
             case messages.Ended(ending, adapted):
                 if recorder and adapted is not None:
                     recorder.metadata.adapted_model = plain(adapted)
+                self.motors_released = ending.motors_released
                 self._recording, self._ending = False, ending
             case messages.Latched(reason):
                 self.fault = reason
@@ -305,11 +325,9 @@ class Session:
         recorder = self._recorder
         if recorder is None or not self._recording:
             return
-        now = perf_counter()
-        if now > max(self._attend_by, awake_since + ATTENTION) and isinstance(
-            self.task, TracingTask
-        ):
-            self._attend_by = math.inf
+        due = min(self._attend_by.copy().values(), default=math.inf)
+        if perf_counter() > max(due, awake_since + ATTENTION) and self.motors_released is None:
+            self._attend_by.clear()
             self.stop("the controlling program stopped responding", "fault")
         if not self._finishing and (trouble := recorder.trouble(awake_since)):
             self._finishing = True
