@@ -34,8 +34,8 @@ def draw_demo(recorded: Trial, traced: Trial) -> Figure:
             if "ref_vx" in columns:
                 reference = np.hypot(columns["ref_vx"], columns["ref_vy"])
                 speed.plot(trace.t, reference, "--", color=TEMPLATE, lw=0.7, label="reference")
-                speed.legend(loc="lower center", ncols=2)
+                speed.legend(loc="upper left", ncols=2)
             speed.set(xlabel="time (s)")
         paths[0].set(ylabel="y (cm)")
-        speeds[0].set(ylabel="speed (m/s)", ylim=(0, None))
+        speeds[0].set(ylabel="speed (m/s)", ylim=(0, 1.15 * speeds[0].get_ylim()[1]))
     return figure
