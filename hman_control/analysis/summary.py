@@ -9,6 +9,7 @@ from hman_control.analysis.knee import estimate_law
 from hman_control.analysis.laps import starts_by_recurrence, starts_on_curve
 from hman_control.analysis.results import Analysis, Distance, Laps
 from hman_control.analysis.smoothness import sparc
+from hman_control.control.states import Phase
 from hman_control.curves.alignment import Alignment, align
 from hman_control.curves.curve import Curve
 from hman_control.learning.following import require_following
@@ -28,7 +29,7 @@ Span = tuple[float, float]
 
 def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
     """Measure a trace, be it a person's or a model's, and its accuracy if `curve` is given."""
-    whole = kinematics(trace)
+    whole = kinematics(_while_tracing(trace))
     motion = whole.part(whole.active)
     moving = motion.moving
     if moving.sum() < FEWEST_SAMPLES:
@@ -73,6 +74,12 @@ def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
         sparc=_mean_sparc(motion, laps),
         notes=tuple(notes),
     )
+
+
+def _while_tracing(trace: Trace) -> Trace:
+    """Return a powered trial without its approach, pauses and stop, and any other trace whole."""
+    tracing = trace.columns.get("state_code", np.empty(0)) == Phase.TRACING
+    return Trace(trace.t[tracing], trace.xy[tracing], trace.name) if tracing.any() else trace
 
 
 def _lap_spans(motion: Kinematics, alignment: Alignment | None) -> list[Span]:

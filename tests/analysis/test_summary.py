@@ -3,6 +3,7 @@ import pytest
 
 from hman_control.analysis.smoothness import sparc
 from hman_control.analyzing import analyze
+from hman_control.control.states import Phase
 from hman_control.curves.builtin import builtin_curve
 from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError
@@ -69,6 +70,16 @@ def test_a_gap_is_left_out_and_does_not_merge_laps():
         assert (found.v_c, found.kappa_c) == pytest.approx((0.2, 20), rel=0.01)
         assert found.laps.times_s == pytest.approx([3.218] * len(found.laps.times_s), rel=0.01)
         assert "gaps" in found.notes[-1]
+
+
+def test_a_powered_trials_approach_is_not_counted():
+    tracing = lawful()
+    approach = np.linspace([0.15, 0], tracing.xy[0], 100, endpoint=False)
+    xy = np.concatenate([approach, tracing.xy])
+    phase = np.where(np.arange(len(xy)) < 100, Phase.APPROACHING, Phase.TRACING)
+    found = analyze(Trace(np.arange(len(xy)) / 100, xy, columns={"state_code": phase}), "eight")
+    assert found.distance.max_m < 1e-5
+    assert found.duration_s == pytest.approx(20)
 
 
 def test_sparc_of_a_gaussian_reach_is_the_published_value_and_hesitation_lowers_it():
