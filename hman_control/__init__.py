@@ -25,15 +25,24 @@ if TYPE_CHECKING:
     from hman_control.recordings.metadata import Labels as Labels
     from hman_control.recordings.trial import Trial as Trial
     from hman_control.recordings.trial import load_trial as load_trial
+    from hman_control.remote.client import Client as Client
+    from hman_control.remote.errors import RefusedError as RefusedError
+    from hman_control.remote.server import CommandServer as CommandServer
+    from hman_control.service.keys import make_keys as make_keys
     from hman_control.service.outcomes import TrialError as TrialError
     from hman_control.service.outcomes import TrialInterrupted as TrialInterrupted
     from hman_control.service.preparing import recording_task as recording_task
     from hman_control.service.preparing import tracing_task as tracing_task
     from hman_control.service.session import Session as Session
+    from hman_control.serving import serve as serve
     from hman_control.traces.trace import Trace as Trace
     from hman_control.training import train as train
     from hman_control.trials import record as record
     from hman_control.trials import trace as trace
+    from hman_control.visits.folder import VisitFolder as VisitFolder
+    from hman_control.visits.plan import plan_visit as plan_visit
+    from hman_control.visits.running import run_visit as run_visit
+    from hman_control.visits.visit import Visit as Visit
     from hman_drivers.errors import HmanError as HmanError
     from hman_drivers.errors import InputError as InputError
     from hman_drivers.errors import RobotError as RobotError
@@ -53,12 +62,21 @@ _EXPORTS = {
     "hman_control.homing": ("home",),
     "hman_control.recordings.metadata": ("Labels",),
     "hman_control.recordings.trial": ("Trial", "load_trial"),
+    "hman_control.remote.client": ("Client",),
+    "hman_control.remote.errors": ("RefusedError",),
+    "hman_control.remote.server": ("CommandServer",),
+    "hman_control.service.keys": ("make_keys",),
     "hman_control.service.outcomes": ("TrialError", "TrialInterrupted"),
     "hman_control.service.preparing": ("recording_task", "tracing_task"),
     "hman_control.service.session": ("Session",),
+    "hman_control.serving": ("serve",),
     "hman_control.traces.trace": ("Trace",),
     "hman_control.training": ("train",),
     "hman_control.trials": ("record", "trace"),
+    "hman_control.visits.folder": ("VisitFolder",),
+    "hman_control.visits.plan": ("plan_visit",),
+    "hman_control.visits.running": ("run_visit",),
+    "hman_control.visits.visit": ("Visit",),
     "hman_drivers.errors": ("HmanError", "InputError", "RobotError"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -3,27 +3,27 @@
 from collections.abc import Mapping
 from importlib.metadata import entry_points
 
-import msgspec
-
-from hman_drivers.errors import InputError, UnknownNameError
+from hman_drivers.errors import InputError
+from hman_drivers.keys import checked_table, one_of
 from hman_drivers.profile import Profile
 
 
 def profile_type(driver: str) -> type[Profile]:
     """Import the profile class of the driver with this name."""
-    drivers = entry_points(group="hman.drivers")
-    if driver not in drivers.names:
-        raise UnknownNameError("driver", driver, sorted(drivers.names))
-    found: type[Profile] = drivers[driver].load()
+    found: type[Profile] = entry_points(group="hman.drivers")[_known(driver)].load()
     return found
 
 
 def parse_profile(table: Mapping[str, object]) -> Profile:
     """Check the keys of a profile, as read from TOML, against its driver's."""
-    driver = table.get("driver")
-    if not isinstance(driver, str):
-        raise InputError('a profile needs a driver, such as driver = "imperial"')
-    try:
-        return msgspec.convert(table, profile_type(driver))
-    except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`")) from None
+    key = next((key for key in table if key.casefold() == "driver"), None)
+    if key is None:
+        raise InputError(
+            'a profile needs a driver, such as driver = "imperial", above its first [table]'
+        )
+    driver = _known(table[key])
+    return checked_table({**table, key: driver}, profile_type(driver))
+
+
+def _known(driver: object) -> str:
+    return one_of("driver", driver, sorted(entry_points(group="hman.drivers").names))

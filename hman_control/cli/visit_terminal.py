@@ -1,0 +1,156 @@
+"""Operating a visit from a terminal. Reading and printing have threads, so neither delays it."""
+
+import math
+import sys
+import threading
+from collections import deque
+from contextlib import suppress
+from queue import SimpleQueue
+from time import perf_counter, sleep
+from typing import Self
+
+from hman_control.cli.visit_text import heading
+from hman_control.visits.status import Status
+from hman_control.visits.visit import Visit
+from hman_drivers.errors import HmanError, InputError
+from hman_drivers.keys import one_of
+
+COMMANDS = ("go", "pause", "redo", "skip", "skip-block", "end", "mark", "stop", "reset", "quit")
+HELP = (
+    "Type: pause | redo [TRIAL] REASON | skip REASON | skip-block REASON | end | mark TEXT | "
+    "stop | quit. Ctrl-C cuts the motors."
+)
+PROMPTS = {
+    "waiting": "Press Enter to go on.",
+    "halted": "Nothing runs until you type reset (reset centred, if the robot was lost), or quit.",
+    "done": "The visit is complete. Press Enter to finish, or redo a trial.",
+}
+READING = 0.3
+"""Seconds for which a prompt must have stood before an Enter can be an answer to it."""
+MOST_LINES = 100
+
+
+class TerminalOperator:
+    """The `operator` of `run_visit`. Lines from a pipe are answers, taken one per prompt."""
+
+    def __init__(self, unattended: bool) -> None:
+        self._unattended, self._typed = unattended, sys.stdin.isatty()
+        self._lines: deque[tuple[float, str]] = deque()
+        self._output: SimpleQueue[str | None] = SimpleQueue()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._printer = threading.Thread(target=self._print, daemon=True)
+        self._shown: dict[str, object] = {}
+        self._prompted = math.inf
+        self.abandoned = False
+        """Whether the input ended while the visit waited for it."""
+
+    def __enter__(self) -> Self:
+        self._printer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._output.put(None)
+        self._printer.join(1.0)
+
+    def __call__(self, visit: Visit, status: Status) -> bool:
+        """Show what has changed and carry out what was typed. Return False to leave."""
+        if self._reader.ident is None:  # Until now, the questions of consent had the input.
+            self._reader.start()
+            tried = len(visit.folder.journal.attempts)
+            self._say(f"{'Resuming' if tried else 'Saving'} in {visit.folder.path}")
+            if not self._unattended:
+                self._say(HELP)
+        prompting = status.state in PROMPTS
+        if self._unattended and (status.state == "done" or (prompting and not self._typed)):
+            return False
+        self._show(visit, status)
+        for entry in self._lines.copy():
+            if entry[1].casefold() == "stop":
+                self._lines.remove(entry)
+                visit.stop()
+                return True
+        ended = not self._reader.is_alive()
+        if self._lines and (prompting or (self._typed and status.state != "working")):
+            try:
+                return self._obey(visit, status, *self._lines.popleft())
+            except HmanError as error:
+                self._say(f"  {error}")
+        elif prompting and ended:
+            self.abandoned = True
+            return False
+        return True
+
+    def _obey(self, visit: Visit, status: Status, when: float, line: str) -> bool:
+        word, _, text = line.partition(" ")
+        match one_of("command", word or "go", COMMANDS):
+            case "go":
+                if self._typed and when < self._prompted + READING:
+                    raise InputError("Enter counts only after a prompt")
+                if status.state == "done":
+                    return False
+                visit.proceed()
+            case "pause":
+                visit.pause()
+                self._say("  The next trial will wait for you.")
+            case "redo":
+                first, _, rest = text.strip().partition(" ")
+                numbered = first.isdecimal() and len(first) < 6
+                visit.redo(rest if numbered else text, int(first) if numbered else None)
+            case "skip" | "skip-block" as command:
+                visit.skip(text, whole_block=command == "skip-block")
+            case "end" | "mark" if status.state != "running":
+                raise InputError("no trial is running")
+            case "end":
+                visit.session.finish(text.strip() or "ended by the operator")
+            case "mark":
+                visit.session.mark(text.strip())
+            case "stop":
+                visit.stop()
+            case "reset":
+                visit.session.reset(centred=text.strip().casefold() in ("centred", "centered"))
+            case _:
+                return False
+        return True
+
+    def _show(self, visit: Visit, status: Status) -> None:
+        state, left = status.state, math.ceil(status.seconds_left or 0)
+        if self._changed("message", status.message) and status.message:
+            self._say(status.message)
+        at_hand = state in ("waiting", "countdown", "running") or status.activity == "train"
+        if at_hand and self._changed("step", (heading(status), status.trial or status.attempt)):
+            self._say(heading(status))
+            if status.trial and not visit.plan.rehearsal:
+                self._say(f'  Say: "{status.instructions}"')
+        if self._changed("state", state):
+            self._prompted = perf_counter() if state in PROMPTS else math.inf
+            if state in PROMPTS:
+                self._say(f"  {PROMPTS[state]}")
+            elif state == "running" and not visit.plan.rehearsal:
+                self._say("  Running.")
+            elif state == "resting" and not visit.plan.rehearsal:
+                self._say(f'  Say: "{status.instructions}" ({left} s)')
+                self._shown["left"] = left
+        if self._changed("left", left) and left and not visit.plan.rehearsal:
+            if state == "countdown":
+                self._say(f"  Starting in {left}")
+            elif left % 10 == 0:
+                self._say(f"  {left} s of rest left")
+
+    def _changed(self, key: str, value: object) -> bool:
+        changed, self._shown[key] = self._shown.get(key) != value, value
+        return changed
+
+    def _say(self, text: str) -> None:
+        self._output.put(text)
+
+    def _read(self) -> None:
+        with suppress(OSError, ValueError):
+            while line := sys.stdin.readline(10_000):
+                self._lines.append((perf_counter(), line.strip()))
+                while len(self._lines) > MOST_LINES:
+                    sleep(0.1)
+
+    def _print(self) -> None:
+        while (text := self._output.get()) is not None:
+            with suppress(OSError):
+                print(text, file=sys.stderr, flush=True)

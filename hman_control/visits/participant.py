@@ -1,0 +1,72 @@
+"""Who takes part, and what their own limits make of the robot's."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from hman_control.control.rig import walls_of
+from hman_control.visits.names import require_safe_name
+from hman_drivers.errors import InputError
+from hman_drivers.profile import Length, Profile, Table
+
+WIDEST_MARGIN = 0.2
+"""The most that a profile's `wall_margin_m` can be."""
+
+
+class Participant(Table, frozen=True, kw_only=True):
+    """A limit that is left out is the robot's."""
+
+    code: str = ""
+    number: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    """The place in a counterbalanced design. By default, the digits that end the code."""
+    hand: Literal["left", "right", "unknown"] = "unknown"
+    reach_m: tuple[Length, Length] | None = None
+    """The width and depth of the rectangle, about the centre, that the person can reach."""
+    force_n: Annotated[float, Meta(ge=1, le=60)] | None = None
+    speed_m_per_s: Annotated[float, Meta(ge=0.02, le=1.5)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.code:
+            require_safe_name(self.code, "code")
+
+    def numbered(self) -> "Participant":
+        """Return the participant with the number that their code implies, if they have none."""
+        digits = re.search(r"\d{1,6}$", self.code)
+        return replace(self, number=self.number or (int(digits[0]) if digits else 0) or None)
+
+    def limiting(self, robot: Profile) -> Profile:
+        """Return the robot's profile with this person's limits, which can only tighten it."""
+        limits = robot.limits
+        force = _within("force_n", self.force_n, limits.force_n)
+        speed = _within("speed_m_per_s", self.speed_m_per_s, limits.reference_speed_m_per_s)
+        margin = limits.wall_margin_m
+        if self.reach_m is not None:
+            sides = zip(self.reach_m, robot.workspace_m, strict=True)
+            spare = min(side - _within("reach_m", reach, side) for reach, side in sides) / 2
+            # The workspace stays the true one: a handle beyond it means a wrong origin.
+            margin = max(margin, min(spare, WIDEST_MARGIN))
+        tightened = replace(
+            limits, force_n=force, reference_speed_m_per_s=speed, wall_margin_m=margin
+        )
+        return replace(robot, limits=tightened)
+
+    def confining(self, robot: Profile) -> Profile:
+        """Return a profile to plan with, whose walls are within the reach along both axes."""
+        if self.reach_m is None:
+            return robot
+        width, depth = (
+            min(reach, 2 * wall) + 2 * robot.limits.wall_margin_m + 1e-12
+            for reach, wall in zip(self.reach_m, walls_of(robot), strict=True)
+        )
+        return replace(robot, workspace_m=(width, depth))
+
+
+def _within(key: str, own: float | None, robots: float) -> float:
+    if own is not None and own > robots:
+        raise InputError(
+            f"participant.{key}: {own:g} is more than the robot's {robots:g}, and a "
+            "participant's limits can only tighten the robot's"
+        )
+    return robots if own is None else own

@@ -1,0 +1,79 @@
+"""The slow work between trials: training, and planning every condition under one slowdown."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from hman_control.control.rig import Rig
+from hman_control.control.tasks import Task, TracingTask, common_slowdown
+from hman_control.files.models import load_model, save_model
+from hman_control.learning.generator import Model
+from hman_control.recordings.summary import steady_rows
+from hman_control.recordings.trial import load_trial
+from hman_control.traces.trace import Trace
+from hman_control.training import train
+from hman_control.visits.conditions import Condition, located
+from hman_control.visits.folder import VisitFolder
+from hman_control.visits.plan import Step
+from hman_drivers.errors import InputError
+
+
+def prepare_tasks(folder: VisitFolder, rig: Rig) -> dict[Condition, Task]:
+    """Return the task of each condition whose model exists, and store their common slowdown.
+
+    Once a trial has run, the factor never rises. It falls only if a later model needs it to.
+    """
+    tasks, folder.journal.slowdown = _slowed(folder, _models(folder), rig)
+    folder.save()
+    return tasks
+
+
+def train_block(folder: VisitFolder, step: Step, rig: Rig) -> None:
+    """Train on the kept trials that a block names. The model counts only if it can be used."""
+    attempt = folder.begin(step)
+    try:
+        traces, curves = [], []
+        for trial in folder.plan.trials:
+            if (
+                trial.condition
+                and trial.condition in step.block.on
+                and (kept := folder.kept(trial))
+            ):
+                trace = load_trial(folder.path / kept.file).trace
+                rows = steady_rows(trace)  # In a powered trial, the rest is the robot's own doing.
+                if not rows.any():
+                    raise InputError(f"trial {trial.trial} ended before any steady tracing")
+                traces.append(Trace(trace.t[rows], trace.xy[rows], f"trial {trial.trial}"))
+                curves.append(trial.condition.curve)
+        if not traces:
+            raise InputError("every trial that it was to learn from was skipped")
+        model = train(traces, curves, method=step.block.method)
+        _slowed(folder, {step.block.name: model}, rig)
+        save_model(model, folder.path / attempt.file)
+    except InputError as error:
+        folder.end(attempt, "failed", str(error))
+        raise InputError(f"{step.block.place} gave no usable model: {error}") from None
+    folder.end(attempt, "completed")
+
+
+def _models(folder: VisitFolder) -> dict[str, Model]:
+    models = dict(folder.plan.protocol.models)
+    for step in folder.plan.steps:
+        if step.block.do == "train" and (kept := folder.kept(step)):
+            models[step.block.name] = load_model(folder.path / kept.file)
+    return models
+
+
+def _slowed(
+    folder: VisitFolder, models: Mapping[str, Model], rig: Rig
+) -> tuple[dict[Condition, Task], float | None]:
+    tasks = folder.plan.tasks(models)
+    powered = {key: task for key, task in tasks.items() if isinstance(task, TracingTask)}
+    if not powered:
+        return tasks, None
+    used = [attempt.slowdown for attempt in folder.journal.attempts if attempt.slowdown]
+    factor = min([common_slowdown(powered.values(), rig), *used])
+    for condition, task in powered.items():
+        with located(f"{condition.place}, slowed to {factor:.3g} for the limits"):
+            settings = task.settings.changed(tempo=task.settings.tempo * factor)
+        tasks[condition] = replace(task, settings=settings)
+    return tasks, factor

@@ -1,0 +1,128 @@
+"""A whole visit in one call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from hman_control.files.writing import PathLike
+from hman_control.recordings.metadata import Outcome
+from hman_control.service.consent import Ask, require_centred, require_power
+from hman_control.service.endpoints import DEFAULT_STREAM
+from hman_control.service.session import Session
+from hman_control.service.signals import stopping_on_signals
+from hman_control.visits.folder import RESULTS, SIMULATED, VisitFolder
+from hman_control.visits.plan import VisitPlan
+from hman_control.visits.status import Advance, Status
+from hman_control.visits.visit import Visit
+from hman_drivers.errors import InputError, RobotError
+
+Operator = Callable[[Visit, Status], bool]
+"""Called about a hundred times a second, so it must not wait. It returns False to leave."""
+
+
+@dataclass(frozen=True)
+class VisitReport:
+    """How far a visit has come."""
+
+    folder: Path
+    results: Path
+    kept: int
+    skipped: int
+    left: int
+    """Trials that are still to be done. Running the visit again resumes with them."""
+    slowdown: float | None
+    simulated_s: float | None
+    """How long a rehearsal would have taken, less the operator's own time."""
+
+
+def default_folder(plan: VisitPlan) -> Path:
+    """Return where a visit goes unless told. Each rehearsal gets a new folder."""
+    study, code = Path("hman-data", plan.protocol.path.stem), plan.participant.code
+    if not plan.rehearsal:
+        return study / (SIMULATED * plan.profile.simulated + code)
+    folders = (study / f"{SIMULATED}{code}_rehearsal{number}" for number in count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def unattended(visit: Visit, status: Status) -> bool:
+    """Leave as soon as the visit is done, or needs somebody."""
+    return status.state not in ("done", "waiting", "halted")
+
+
+def run_visit(
+    plan: VisitPlan,
+    out: PathLike | None = None,
+    *,
+    advance: Advance | None = None,
+    operator: Operator = unattended,
+    publish: str | None = DEFAULT_STREAM,
+    confirmed: bool = False,
+    centred: bool = False,
+    ask: Ask | None = None,
+) -> VisitReport:
+    """Run the visit that `plan_visit` returned in the folder `out`, or resume it there.
+
+    A rehearsal advances by itself and publishes nothing; otherwise the `operator` starts each
+    block. Leaving on a fault raises `RobotError`, and on a failed training `InputError`.
+    """
+    if operator is unattended and not plan.profile.simulated:
+        raise InputError("a visit on a real robot needs an operator")
+    advance = advance or ("auto" if plan.rehearsal or operator is unattended else "block")
+    with VisitFolder(plan, default_folder(plan) if out is None else out) as folder:
+        if plan.powered:
+            require_power(plan.profile, confirmed, ask)
+        require_centred(plan.profile, centred, ask)
+        with (
+            Session(
+                plan.profile,
+                rate=plan.protocol.outline.rate_hz,
+                publish=None if plan.rehearsal else publish,
+                confirmed=plan.powered,
+                centred=True,
+                simulated_time=plan.rehearsal,
+            ) as session,
+            Visit(folder, session, advance) as visit,
+        ):
+            status = _attend(visit, operator)
+        if status.trouble:
+            failure = InputError if status.trouble == "input" else RobotError
+            raise failure(f"{status.message} {_how_to_resume(folder)}")
+        kept = sum(folder.kept(step) is not None for step in plan.trials)
+        left = sum(step.condition is not None for step in folder.pending())
+        return VisitReport(
+            folder.path,
+            folder.path / RESULTS,
+            kept=kept,
+            skipped=len(plan.trials) - kept - left,
+            left=left,
+            slowdown=folder.journal.slowdown,
+            simulated_s=session.latest.clock if plan.rehearsal and session.latest else None,
+        )
+
+
+def _attend(visit: Visit, operator: Operator) -> Status:
+    """Step until the operator leaves or a signal comes, and the motors are off."""
+    leaving = False
+
+    def leave(reason: str, outcome: Outcome = "interrupted") -> None:
+        nonlocal leaving
+        leaving = True
+        visit.stop(reason, outcome)
+
+    try:
+        with stopping_on_signals(leave):
+            while (status := visit.poll()).state == "running" or not leaving:
+                if not leaving and not operator(visit, status):
+                    if status.state != "running":
+                        break
+                    leave("the operator left the visit")
+                visit.pump()
+    except KeyboardInterrupt:
+        said = visit.status.message or "interrupted."
+        raise KeyboardInterrupt(f"{said} {_how_to_resume(visit.folder)}") from None
+    return status
+
+
+def _how_to_resume(folder: VisitFolder) -> str:
+    return f"To resume the visit, run it again with --out {folder.path}"

@@ -1,0 +1,296 @@
+"""Stepping through a visit without ever blocking the caller's loop."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from time import perf_counter
+from typing import Self, get_args
+
+from hman_control.control.tasks import Task
+from hman_control.recordings.metadata import Labels, Outcome
+from hman_control.recordings.trial import Trial
+from hman_control.service.consent import require_power
+from hman_control.service.outcomes import account_of
+from hman_control.service.session import ATTENTION, Session
+from hman_control.visits.conditions import Condition
+from hman_control.visits.folder import VisitFolder
+from hman_control.visits.gate import Gate
+from hman_control.visits.journal import KEPT, Attempt
+from hman_control.visits.plan import Step
+from hman_control.visits.preparation import prepare_tasks, train_block
+from hman_control.visits.results import update_results
+from hman_control.visits.simulation import cue_person
+from hman_control.visits.status import Advance, State, Status, Trouble, status_of
+from hman_drivers.errors import HmanError, InputError
+from hman_drivers.keys import one_of
+
+LONGEST_REASON = 500
+
+
+class Visit:
+    """Runs a folder's visit on a session that was opened with `folder.plan.profile`.
+
+    Call `poll` and `pump` in turn, and everything else from the same thread; any may call `stop`.
+    Slow work is done on another thread, and no trial starts while it lasts.
+    """
+
+    def __init__(self, folder: VisitFolder, session: Session, advance: Advance = "block") -> None:
+        self.folder, self.session, self.plan = folder, session, folder.plan
+        _require_session(folder, session)
+        one_of("way to advance", advance, get_args(Advance))
+        countdown = self.plan.protocol.outline.countdown_s
+        self._gate = Gate(advance, countdown, session.profile.simulated)
+        self._worker = ThreadPoolExecutor(1, "hman-visit")
+        self._job: Future[None] | None = None
+        self._tasks: dict[Condition, Task] | None = None
+        self._attempt: Attempt | None = None
+        self._resting: Attempt | None = None
+        self._pending = folder.pending()
+        self._stale = True
+        self._trouble: Trouble | None = None
+        self._state: State = "working"
+        self._message = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def status(self) -> Status:
+        """Where the visit stood at the last `poll`."""
+        step = self._pending[0] if self._pending else None
+        left = self._gate.seconds_left(self._now())
+        return status_of(
+            self.folder, step, self._state, left, self._message, self._trouble, self._gate.held
+        )
+
+    def poll(self) -> Status:
+        """Do whatever is due, and return at once."""
+        self._gate.look(self._now())
+        if self.session.fault is not None:
+            self._gate.hold()
+        try:
+            self._state = self._advance()
+        except HmanError as error:
+            self._state = "waiting"
+            self._hold(f"{error}.", "input" if isinstance(error, InputError) else "robot")
+        return self.status
+
+    def pump(self) -> None:
+        """Let a moment pass. Simulated time stands still for slow work, so rehearsals repeat."""
+        if self._job is not None and self.session.simulated_time:
+            wait([self._job], 0.01)
+        else:
+            self.session.pump()
+
+    def proceed(self) -> None:
+        """Give the go-ahead that the visit is waiting for. It is never kept for later."""
+        if self._state != "waiting" or self.session.fault is not None:
+            cure = "reset the fault first" if self.session.fault else f"it is {self._state}"
+            raise InputError(f"the visit is not waiting for a go-ahead: {cure}")
+        self._trouble, self._message, self._state = None, "", "working"
+        self._gate.open()
+
+    def pause(self) -> None:
+        """Have the next trial wait for `proceed`. A running one goes on to its end."""
+        self._gate.hold()
+
+    def stop(self, reason: str = "emergency stop", outcome: Outcome = "stopped") -> None:
+        """Cut the motors at once. Going on takes the session's `reset`, and then `proceed`."""
+        self._gate.hold()
+        self.session.stop(reason, outcome)
+
+    def skip(self, reason: str, whole_block: bool = False) -> None:
+        """Leave out the next step, or what is left of its block. The visit then waits."""
+        reason = self._checked(reason)
+        if not self._pending:
+            raise InputError("there is nothing left to skip")
+        step = self._pending[0]
+        steps = [each for each in self._pending if each.block is step.block]
+        if step.block.do == "rest":
+            self._end_rest("interrupted")
+            self._gate.rest(0.0, self._now())
+        self._amend(lambda: self.folder.skip(steps if whole_block else [step], reason))
+
+    def redo(self, reason: str, trial: int | None = None) -> None:
+        """Reject a trial, by default the last one tried, and wait to do it again."""
+        reason, trials = self._checked(reason), self.plan.trials
+        if trial is None:
+            tried = (
+                self.plan.steps[each.step].trial for each in self.folder.journal.attempts[::-1]
+            )
+            trial = next(filter(None, tried), None)
+            if trial is None:
+                raise InputError("no trial has been tried yet")
+        if not 1 <= trial <= len(trials):
+            raise InputError(f"the trials are numbered from 1 to {len(trials)}, not {trial}")
+        step = trials[trial - 1]
+        self._amend(lambda: self.folder.reject(step, reason))
+        self._tasks = None
+        self._end_rest("interrupted")
+
+    def close(self) -> None:
+        """Stop any running trial, finish the slow work, and bring the results up to date."""
+        if self._attempt is not None:
+            self.stop("the visit was closed", "interrupted")
+            while (trial := self.session.poll()) is None and self.session.task is not None:
+                self.session.pump()
+            self._end_trial(trial or self.session.last_trial)
+        self._worker.shutdown()
+        self._end_rest("interrupted")
+        update_results(self.folder)
+
+    def _now(self) -> float:
+        if not self.session.simulated_time:
+            return perf_counter()
+        return self.session.latest.clock if self.session.latest else 0.0
+
+    def _advance(self) -> State:
+        if self._attempt is not None:
+            self.session.expect_attention(ATTENTION)
+            if (trial := self.session.poll()) is None and self.session.task is not None:
+                return "running"
+            self._end_trial(trial or self.session.last_trial)
+        if self._job is not None:
+            if not self._job.done():
+                return "working"
+            job, self._job = self._job, None
+            self._pending = self.folder.pending()
+            job.result()
+        if self._stale:
+            self._stale = False
+            return self._work(self._tabulate)
+        if not self._pending:
+            return "done"
+        if self.session.fault is not None:
+            if self._trouble != "robot":
+                self._hold(f"{self.session.fault}.", "robot")
+            return "halted"
+        if self._trouble:
+            return "waiting"
+        step = self._pending[0]
+        if step.block.do == "train":
+            return self._work(lambda: self._train(step))
+        if self._tasks is None:
+            return self._work(self._prepare)
+        if step.condition is None:
+            return self._rest(step)
+        if step.condition not in self._tasks:
+            raise InputError(f"the model {step.condition.model} was not trained: skip this block")
+        state = self._gate.state(step, self._now())
+        if state == "running":
+            self._start(step, step.condition, self._tasks[step.condition])
+        return state
+
+    def _work(self, job: Callable[[], None]) -> State:
+        self._job = self._worker.submit(job)
+        return "working"
+
+    def _tabulate(self) -> None:
+        try:
+            update_results(self.folder)
+        except InputError as error:  # On Windows, a table that is open in Excel is locked.
+            self._message = f"{self._message} {error}. It is tried again after each trial.".lstrip()
+
+    def _train(self, step: Step) -> None:
+        self._tasks, self._stale = None, True
+        train_block(self.folder, step, self.session.rig)
+
+    def _prepare(self) -> None:
+        journal = self.folder.journal
+        self._tasks = prepare_tasks(self.folder, self.session.rig)
+        used = [attempt.slowdown for attempt in journal.attempts if attempt.slowdown]
+        if used and journal.slowdown and journal.slowdown < used[-1]:
+            self._message = (
+                f"To stay within the limits, all conditions now run at {journal.slowdown:.3f} of "
+                f"their tempo. Earlier trials ran at {used[-1]:.3f}."
+            )
+            if not self.plan.rehearsal:
+                self._gate.hold()
+
+    def _rest(self, step: Step) -> State:
+        if self._resting is None:
+            self._resting = self.folder.begin(step)
+            self._gate.rest(step.block.duration_s, self._now())
+        if self._gate.seconds_left(self._now()):
+            return "resting"
+        self._end_rest("completed")
+        self._stale, self._pending = True, self.folder.pending()
+        return "working"
+
+    def _end_rest(self, outcome: Outcome) -> None:
+        if self._resting is not None:
+            self.folder.end(self._resting, outcome)
+            self._resting = None
+
+    def _start(self, step: Step, condition: Condition, task: Task) -> None:
+        folder, person = self.folder, self.plan.participant
+        attempt = folder.begin(step, folder.journal.slowdown if condition.settings else None)
+        notes = f"{self.plan.protocol.path.name}: trial {step.label}, attempt {attempt.number}"
+        labels = Labels(
+            participant=person.code,
+            hand=person.hand,
+            notes=notes + ", hands off" * condition.hands_off,
+        )
+        cue_person(self.session, condition.hands_off)
+        try:
+            self.session.start(task, folder.path / attempt.file, labels)
+        except HmanError as error:
+            folder.end(attempt, "fault", str(error))
+            self._stale = True
+            raise
+        self._attempt, self._message = attempt, ""
+        self.session.expect_attention(ATTENTION)
+
+    def _end_trial(self, trial: Trial | None) -> None:
+        step, attempt = self._pending[0], self._attempt
+        assert trial is not None
+        assert attempt is not None
+        ended = trial.metadata.ended
+        self.folder.end(attempt, ended.outcome, ended.reason)
+        self._attempt, self._stale, self._pending = None, True, self.folder.pending()
+        self._gate.passed(step, self._now())
+        if ended.outcome not in KEPT:
+            self._hold(account_of(trial), "robot")
+        elif ended.outcome != "completed":
+            self._hold(f"Trial {step.trial} ended early. It is kept unless it is redone.")
+
+    def _hold(self, message: str, trouble: Trouble | None = None) -> None:
+        self._message, self._trouble = message, trouble
+        self._gate.hold()
+
+    def _checked(self, reason: str) -> str:
+        if self._job is not None or self._state == "running":
+            raise InputError(f"the visit is {self._state}: try again between trials")
+        reason = "".join(c if c.isprintable() else " " for c in reason[: LONGEST_REASON + 1])
+        if not reason.strip() or len(reason) > LONGEST_REASON:
+            raise InputError(f"give a reason, of up to {LONGEST_REASON} characters")
+        return reason.strip()
+
+    def _amend(self, change: Callable[[], None]) -> None:
+        self._gate.hold()
+        try:
+            change()
+        finally:
+            self._pending, self._stale, self._state = self.folder.pending(), True, "working"
+        self._trouble, self._message = None, ""
+
+
+def _require_session(folder: VisitFolder, session: Session) -> None:
+    plan = folder.plan
+    rate = plan.protocol.outline.rate_hz
+    if (
+        session.profile != plan.profile
+        or session.simulated_time != plan.rehearsal
+        or not math.isclose(session.rig.period * rate, 1)
+    ):
+        raise InputError(
+            "a visit needs a session with its participant's limits: open it with the plan's "
+            f"profile, at {rate:g} Hz, and in simulated time only for a rehearsal"
+        )
+    if session.task is not None:
+        raise InputError("a trial is already running")
+    if plan.powered:
+        require_power(plan.profile, session.confirmed)
