@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from hman_control.arrays import Array
 from hman_control.traces.kinematics import REST_SPEED
@@ -47,6 +46,8 @@ def fit_power_law(speed: Array, curvature: Array) -> PowerLaw:
 
 def fit_exponent(speed: Array, curvature: Array, knee_guess: float) -> float:
     """Return β of v ∝ κ^-β beyond the knee, when the knee and the plateau are refitted with it."""
+    from scipy.optimize import minimize
+
     log_speed, log_curvature = _logarithms(speed, curvature)
     # A slope needs a fair share of the samples beyond the knee.
     gentle, tight = np.percentile(log_curvature, [0, 95])

@@ -7,8 +7,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import dct, idct, next_fast_len
-from scipy.interpolate import CubicSpline
 
 from hman_control.arrays import Array
 from hman_control.traces.trace import Trace
@@ -85,6 +83,8 @@ def kinematics(trace: Trace, cutoff_hz: float | Literal["auto"] | None = "auto")
 
     "auto" chooses the mildest filter that hides the trace's own noise, and none for a clean trace.
     """
+    from scipy.interpolate import CubicSpline
+
     if len(trace.t) < 8 or not SHORTEST <= trace.duration <= LONGEST:
         raise InputError(
             f"{trace.name} has {len(trace.t)} samples over {trace.duration:g} s: it needs at least "
@@ -112,6 +112,8 @@ def kinematics(trace: Trace, cutoff_hz: float | Literal["auto"] | None = "auto")
 
 def low_pass(rows: Array, cutoff_hz: float) -> Array:
     """Filter rows that are `STEP` apart, as a fourth-order Butterworth run both ways would."""
+    from scipy.fft import dct, idct, next_fast_len
+
     margin = round(4 / (cutoff_hz * STEP))
     size = next_fast_len(len(rows) + 2 * margin, real=True)
     # Point reflection carries the velocity through each end.

@@ -1,7 +1,6 @@
 """The smoothest way round a given path (Todorov and Jordan, 1998)."""
 
 import numpy as np
-from scipy.linalg import solveh_banded
 
 from hman_control.arrays import Array
 
@@ -57,6 +56,8 @@ def smoothest_log_speed(curvature: Array, spacing: float) -> Array:
 
 def _gauss_newton_step(residuals: Array, derivatives: Array) -> Array:
     """Solve the normal equations, which join each node of a ring to two on either side."""
+    from scipy.linalg import solveh_banded  # The servo imports this module, and never plans.
+
     count = residuals.shape[1]
     node = np.arange(count)
     # Numbering the ring's nodes alternately from its two ends makes the matrix banded.
