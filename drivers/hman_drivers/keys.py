@@ -37,23 +37,32 @@ def types_of(struct: type[msgspec.Struct]) -> dict[str, Any]:
     return {field.name: field.type for field in msgspec.structs.fields(struct)}
 
 
-def checked_keys(table: object, types: Mapping[str, Any], place: str = "") -> dict[str, Any]:
-    """Return the keys that `table` gives, each converted to its annotation in `types`."""
+def checked_keys(
+    table: object, types: Mapping[str, Any], place: str = "", above: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return the keys that `table` gives, each converted to its annotation in `types`.
+
+    `above` holds the keys of the table that this one is in.
+    """
     if not isinstance(table, Mapping):
         raise InputError(f"{place} must be a table of keys, not {shown(table)}")
     checked: dict[str, Any] = {}
     for typed, value in table.items():
+        if typed not in types and (home := _home_of(typed, types, above)):
+            raise InputError(f"{place and f'{place}: '}the key {typed} belongs {home}")
         key = one_of("key", typed, types, place)
         inner = f"{place}.{key}" if place else key
         if key in checked:
             raise InputError(f"{inner} is given twice")
-        checked[key] = _checked_value(value, types[key], inner)
+        checked[key] = _checked_value(value, types[key], inner, types)
     return checked
 
 
-def checked_table(table: object, struct: type[Checked], place: str = "") -> Checked:
+def checked_table(
+    table: object, struct: type[Checked], place: str = "", above: Collection[str] = ()
+) -> Checked:
     """Return `table` as a `struct`."""
-    keys = checked_keys(table, types_of(struct), place)
+    keys = checked_keys(table, types_of(struct), place, above)
     prefix = place and f"{place}: "
     for field in msgspec.structs.fields(struct):
         if field.required and field.name not in keys:
@@ -69,17 +78,28 @@ def _spelling(name: str) -> str:
     return name.strip().casefold().replace("-", "_").replace(" ", "_")
 
 
-def _checked_value(value: object, annotation: Any, place: str) -> Any:
+def _home_of(key: str, types: Mapping[str, Any], above: Collection[str]) -> str | None:
+    """Say where a key belongs that was typed on the wrong side of a [heading]."""
+    if key in above:
+        return "above the first [heading]"
+    for name, annotation in types.items():
+        if key in getattr(annotation, "__struct_fields__", ()):
+            return f"under [{name}]"
+    return None
+
+
+def _checked_value(value: object, annotation: Any, place: str, above: Collection[str]) -> Any:
     kind = inspect.type_info(annotation)
     for option in kind.types if isinstance(kind, inspect.UnionType) else (kind,):
         if isinstance(option, inspect.StructType) and isinstance(value, Mapping):
-            return checked_table(value, option.cls, place)
+            return checked_table(value, option.cls, place, above)
     if place == "format_version" and type(value) is int and value > 1:
         raise InputError(f"format_version {value} is from a newer hman-control: upgrade to open it")
     try:
         return msgspec.convert(_respelt(value, kind, place), annotation)
     except msgspec.ValidationError:
-        raise InputError(f"{place} must be {_described(kind)}, not {shown(value)}") from None
+        given = "the text " * isinstance(value, str) + shown(value)
+        raise InputError(f"{place} must be {_described(kind)}, not {given}") from None
 
 
 def _respelt(value: object, kind: inspect.Type, place: str) -> object:

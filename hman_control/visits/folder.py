@@ -74,6 +74,15 @@ class VisitFolder:
         """Return the steps that are still to be done, in order."""
         return [step for step in self.plan.steps if not ((last := self.last(step)) and last.stands)]
 
+    def tried(self, trial: int | None) -> Step:
+        """Return the trial of this number or, without one, the trial that was tried last."""
+        steps = (self.plan.steps[attempt.step] for attempt in reversed(self.journal.attempts))
+        for step in steps:
+            if step.trial and trial in (None, step.trial):
+                return step
+        which = "a trial" if trial is None else f"trial {trial}"
+        raise InputError(f"{which} cannot be redone before it has been tried")
+
     def begin(self, step: Step, slowdown: float | None = None) -> Attempt:
         """Store a new attempt, with a file name that nothing has."""
         attempt = self._add(step, "incomplete")
@@ -108,9 +117,6 @@ class VisitFolder:
 
     def reject(self, step: Step, reason: str) -> None:
         """Have a trial done again, and with it any training that it was meant for."""
-        attempt = self.last(step)
-        if attempt is None:
-            raise InputError(f"trial {step.trial} has not been tried yet")
         trainings = [each for each in self.plan.steps if step.condition in each.block.on]
         models = {training.block.name for training in trainings}
         for later in self.plan.trials:
@@ -119,7 +125,7 @@ class VisitFolder:
                     f"trial {step.trial} can no longer be redone: trial {later.trial} has used "
                     "the model that was trained on it"
                 )
-        _withdraw(attempt, reason)
+        _withdraw(self._by_step[step.index][-1], reason)
         for training in trainings:
             if (trained := self.last(training)) and trained.stands:
                 _withdraw(trained, f"trial {step.trial} was redone")

@@ -1,7 +1,10 @@
 """When a trial may start: after its rest, the operator's go-ahead and a whole countdown."""
 
+from typing import get_args
+
 from hman_control.visits.plan import Step
 from hman_control.visits.status import Advance, State
+from hman_drivers.keys import one_of
 
 LONGEST_LAPSE = 2.0
 """Seconds without a `look`, after which nobody can be assumed to be ready."""
@@ -11,8 +14,8 @@ class Gate:
     """Keeps no clock of its own: the time is passed in."""
 
     def __init__(self, advance: Advance, countdown: float, simulated: bool) -> None:
-        self._advance, self._countdown = advance, countdown
-        self._unattended = simulated and advance == "auto"
+        self._advance = one_of("way to advance", advance, get_args(Advance))
+        self._countdown, self._unattended = countdown, simulated and self._advance == "auto"
         self.held = False
         self._opened = False
         self._previous: Step | None = None
@@ -21,12 +24,12 @@ class Gate:
         self._seen: float | None = None
 
     def hold(self) -> None:
-        """Take back any go-ahead, and need a new one."""
-        self.held, self._opened, self._start_at = True, False, None
+        """Need a new go-ahead. It is one assignment, as other threads and signals call it."""
+        self.held = True
 
     def open(self) -> None:
         """Take the operator's go-ahead for the next trial."""
-        self.held, self._opened, self._seen = False, True, None
+        self.held, self._opened, self._start_at, self._seen = False, True, None, None
 
     def look(self, now: float) -> None:
         """Note that the program is attending. One that was suspended must not start a trial."""
@@ -52,6 +55,7 @@ class Gate:
         if now < self._rest_until:
             return "resting"
         if self.held or (not self._opened and self._needs_operator(step)):
+            self._start_at = None
             return "waiting"
         if self._start_at is None:
             self._start_at = now + self._countdown

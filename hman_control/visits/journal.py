@@ -11,6 +11,7 @@ from hman_drivers.errors import InputError
 from hman_drivers.keys import shown
 
 FORMAT_VERSION = 1
+LONGEST_REASON = 500
 
 Setting = Literal["real", "simulated", "rehearsal"]
 AttemptStatus = Literal[Outcome, "rejected", "skipped", "failed"]
@@ -56,6 +57,15 @@ class Journal(msgspec.Struct, kw_only=True):
 
 class _Version(msgspec.Struct):
     format_version: int
+
+
+def checked_reason(text: str) -> str:
+    """Return the reason for a redo or a skip as one printable line."""
+    if len(text) <= LONGEST_REASON:
+        text = "".join(each if each.isprintable() else " " for each in text).strip()
+    if not 0 < len(text) <= LONGEST_REASON:
+        raise InputError(f"give a reason, of up to {LONGEST_REASON} characters")
+    return text
 
 
 def read_journal(path: Path) -> Journal:

@@ -17,7 +17,10 @@ from hman_control.curves.curve import Curve
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
 from hman_control.learning.generator import Generator, Model, PathKind
+from hman_control.recordings.metadata import Labels
+from hman_control.service.consent import require_power
 from hman_control.service.preparing import recording_task, tracing_task
+from hman_control.service.session import Session
 from hman_control.visits.conditions import Condition, located
 from hman_control.visits.orders import latin_row, shuffled
 from hman_control.visits.participant import Participant
@@ -73,6 +76,29 @@ class VisitPlan:
     def powered(self) -> bool:
         """Whether any trial turns the motors on."""
         return any(condition.settings for condition in self.conditions)
+
+    def labels(self, step: Step) -> Labels:
+        """Return what a trial's own metadata say of its place in the visit."""
+        notes = f"{self.protocol.path.name}: trial {step.label}"
+        notes += ", hands off" * bool(step.condition and step.condition.hands_off)
+        return Labels(participant=self.participant.code, hand=self.participant.hand, notes=notes)
+
+    def require_session(self, session: Session) -> None:
+        """Refuse a session on which this visit would not run as it was checked."""
+        rate = self.protocol.outline.rate_hz
+        if (
+            session.profile != self.profile
+            or session.simulated_time != self.rehearsal
+            or not math.isclose(session.rig.period * rate, 1)
+        ):
+            raise InputError(
+                "a visit needs a session with its participant's limits: open it with the plan's "
+                f"profile, at {rate:g} Hz, and in simulated time only for a rehearsal"
+            )
+        if session.task is not None:
+            raise InputError("a trial is already running")
+        if self.powered:
+            require_power(self.profile, session.confirmed)
 
     def tasks(self, models: Mapping[str, Model]) -> dict[Condition, Task]:
         """Return the task of each condition that needs no model, or one of `models`."""

@@ -6,7 +6,6 @@ from itertools import count
 from pathlib import Path
 
 from hman_control.files.writing import PathLike
-from hman_control.recordings.metadata import Outcome
 from hman_control.service.consent import Ask, require_centred, require_power
 from hman_control.service.endpoints import DEFAULT_STREAM
 from hman_control.service.session import Session
@@ -57,6 +56,7 @@ def run_visit(
     advance: Advance | None = None,
     operator: Operator = unattended,
     publish: str | None = DEFAULT_STREAM,
+    keys: PathLike | None = None,
     confirmed: bool = False,
     centred: bool = False,
     ask: Ask | None = None,
@@ -78,6 +78,7 @@ def run_visit(
                 plan.profile,
                 rate=plan.protocol.outline.rate_hz,
                 publish=None if plan.rehearsal else publish,
+                keys=keys,
                 confirmed=plan.powered,
                 centred=True,
                 simulated_time=plan.rehearsal,
@@ -87,7 +88,7 @@ def run_visit(
             status = _attend(visit, operator)
         if status.trouble:
             failure = InputError if status.trouble == "input" else RobotError
-            raise failure(f"{status.message} {_how_to_resume(folder)}")
+            raise failure(f"{status.message}\n{_how_to_resume(folder)}")
         kept = sum(folder.kept(step) is not None for step in plan.trials)
         left = sum(step.condition is not None for step in folder.pending())
         return VisitReport(
@@ -105,10 +106,10 @@ def _attend(visit: Visit, operator: Operator) -> Status:
     """Step until the operator leaves or a signal comes, and the motors are off."""
     leaving = False
 
-    def leave(reason: str, outcome: Outcome = "interrupted") -> None:
+    def leave(reason: str) -> None:
         nonlocal leaving
         leaving = True
-        visit.stop(reason, outcome)
+        visit.stop(reason, "interrupted")
 
     try:
         with stopping_on_signals(leave):
@@ -119,8 +120,8 @@ def _attend(visit: Visit, operator: Operator) -> Status:
                     leave("the operator left the visit")
                 visit.pump()
     except KeyboardInterrupt:
-        said = visit.status.message or "interrupted."
-        raise KeyboardInterrupt(f"{said} {_how_to_resume(visit.folder)}") from None
+        said = visit.status.message or "interrupted"
+        raise KeyboardInterrupt(f"{said}\n{_how_to_resume(visit.folder)}") from None
     return status
 
 

@@ -1,30 +1,25 @@
 """Stepping through a visit without ever blocking the caller's loop."""
 
-import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from time import perf_counter
-from typing import Self, get_args
+from typing import Self
 
 from hman_control.control.tasks import Task
-from hman_control.recordings.metadata import Labels, Outcome
+from hman_control.recordings.metadata import Outcome
 from hman_control.recordings.trial import Trial
-from hman_control.service.consent import require_power
 from hman_control.service.outcomes import account_of
 from hman_control.service.session import ATTENTION, Session
 from hman_control.visits.conditions import Condition
 from hman_control.visits.folder import VisitFolder
 from hman_control.visits.gate import Gate
-from hman_control.visits.journal import KEPT, Attempt
+from hman_control.visits.journal import KEPT, Attempt, checked_reason
 from hman_control.visits.plan import Step
 from hman_control.visits.preparation import prepare_tasks, train_block
 from hman_control.visits.results import update_results
 from hman_control.visits.simulation import cue_person
 from hman_control.visits.status import Advance, State, Status, Trouble, status_of
 from hman_drivers.errors import HmanError, InputError
-from hman_drivers.keys import one_of
-
-LONGEST_REASON = 500
 
 
 class Visit:
@@ -36,8 +31,7 @@ class Visit:
 
     def __init__(self, folder: VisitFolder, session: Session, advance: Advance = "block") -> None:
         self.folder, self.session, self.plan = folder, session, folder.plan
-        _require_session(folder, session)
-        one_of("way to advance", advance, get_args(Advance))
+        self.plan.require_session(session)
         countdown = self.plan.protocol.outline.countdown_s
         self._gate = Gate(advance, countdown, session.profile.simulated)
         self._worker = ThreadPoolExecutor(1, "hman-visit")
@@ -75,7 +69,7 @@ class Visit:
             self._state = self._advance()
         except HmanError as error:
             self._state = "waiting"
-            self._hold(f"{error}.", "input" if isinstance(error, InputError) else "robot")
+            self._hold(str(error), "input" if isinstance(error, InputError) else "robot")
         return self.status
 
     def pump(self) -> None:
@@ -104,32 +98,20 @@ class Visit:
 
     def skip(self, reason: str, whole_block: bool = False) -> None:
         """Leave out the next step, or what is left of its block. The visit then waits."""
-        reason = self._checked(reason)
+        reason = checked_reason(reason)
         if not self._pending:
             raise InputError("there is nothing left to skip")
         step = self._pending[0]
         steps = [each for each in self._pending if each.block is step.block]
-        if step.block.do == "rest":
-            self._end_rest("interrupted")
-            self._gate.rest(0.0, self._now())
         self._amend(lambda: self.folder.skip(steps if whole_block else [step], reason))
+        if step.block.do == "rest":
+            self._gate.rest(0.0, self._now())
 
     def redo(self, reason: str, trial: int | None = None) -> None:
         """Reject a trial, by default the last one tried, and wait to do it again."""
-        reason, trials = self._checked(reason), self.plan.trials
-        if trial is None:
-            tried = (
-                self.plan.steps[each.step].trial for each in self.folder.journal.attempts[::-1]
-            )
-            trial = next(filter(None, tried), None)
-            if trial is None:
-                raise InputError("no trial has been tried yet")
-        if not 1 <= trial <= len(trials):
-            raise InputError(f"the trials are numbered from 1 to {len(trials)}, not {trial}")
-        step = trials[trial - 1]
-        self._amend(lambda: self.folder.reject(step, reason))
+        reason = checked_reason(reason)
+        self._amend(lambda: self.folder.reject(self.folder.tried(trial), reason))
         self._tasks = None
-        self._end_rest("interrupted")
 
     def close(self) -> None:
         """Stop any running trial, finish the slow work, and bring the results up to date."""
@@ -166,7 +148,7 @@ class Visit:
             return "done"
         if self.session.fault is not None:
             if self._trouble != "robot":
-                self._hold(f"{self.session.fault}.", "robot")
+                self._hold(self.session.fault, "robot")
             return "halted"
         if self._trouble:
             return "waiting"
@@ -192,7 +174,7 @@ class Visit:
         try:
             update_results(self.folder)
         except InputError as error:  # On Windows, a table that is open in Excel is locked.
-            self._message = f"{self._message} {error}. It is tried again after each trial.".lstrip()
+            self._message = f"{self._message}\n{error}: it is tried again after each trial".lstrip()
 
     def _train(self, step: Step) -> None:
         self._tasks, self._stale = None, True
@@ -226,17 +208,11 @@ class Visit:
             self._resting = None
 
     def _start(self, step: Step, condition: Condition, task: Task) -> None:
-        folder, person = self.folder, self.plan.participant
+        folder = self.folder
         attempt = folder.begin(step, folder.journal.slowdown if condition.settings else None)
-        notes = f"{self.plan.protocol.path.name}: trial {step.label}, attempt {attempt.number}"
-        labels = Labels(
-            participant=person.code,
-            hand=person.hand,
-            notes=notes + ", hands off" * condition.hands_off,
-        )
         cue_person(self.session, condition.hands_off)
         try:
-            self.session.start(task, folder.path / attempt.file, labels)
+            self.session.start(task, folder.path / attempt.file, self.plan.labels(step))
         except HmanError as error:
             folder.end(attempt, "fault", str(error))
             self._stale = True
@@ -261,36 +237,13 @@ class Visit:
         self._message, self._trouble = message, trouble
         self._gate.hold()
 
-    def _checked(self, reason: str) -> str:
-        if self._job is not None or self._state == "running":
-            raise InputError(f"the visit is {self._state}: try again between trials")
-        reason = "".join(c if c.isprintable() else " " for c in reason[: LONGEST_REASON + 1])
-        if not reason.strip() or len(reason) > LONGEST_REASON:
-            raise InputError(f"give a reason, of up to {LONGEST_REASON} characters")
-        return reason.strip()
-
     def _amend(self, change: Callable[[], None]) -> None:
+        if self._job is not None or self._attempt is not None:
+            raise InputError(f"the visit is {self._state}: try again between trials")
         self._gate.hold()
         try:
             change()
         finally:
             self._pending, self._stale, self._state = self.folder.pending(), True, "working"
+        self._end_rest("interrupted")
         self._trouble, self._message = None, ""
-
-
-def _require_session(folder: VisitFolder, session: Session) -> None:
-    plan = folder.plan
-    rate = plan.protocol.outline.rate_hz
-    if (
-        session.profile != plan.profile
-        or session.simulated_time != plan.rehearsal
-        or not math.isclose(session.rig.period * rate, 1)
-    ):
-        raise InputError(
-            "a visit needs a session with its participant's limits: open it with the plan's "
-            f"profile, at {rate:g} Hz, and in simulated time only for a rehearsal"
-        )
-    if session.task is not None:
-        raise InputError("a trial is already running")
-    if plan.powered:
-        require_power(plan.profile, session.confirmed)

@@ -1,5 +1,7 @@
 """`hman run`: a participant's whole visit, from a protocol."""
 
+import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -52,17 +54,18 @@ def run(
         Option(help="You start each block (the default) or each trial, or countdowns do."),
     ] = None,
     publish: robot_options.Publish = DEFAULT_STREAM,
+    keys: robot_options.Keys = None,
     yes: robot_options.Yes = False,
     centred: robot_options.Centred = False,
 ) -> None:
     """Run a participant's visit: blocks of trials, rests and training. It can be resumed."""
+    if robot is None and not (check or rehearse):
+        raise InputError("name the robot with --robot, or try the protocol with --rehearse")
     from hman_control.cli import terminal, visit_text
     from hman_control.cli.visit_terminal import TerminalOperator
     from hman_control.visits.plan import plan_visit
     from hman_control.visits.running import run_visit
 
-    if robot is None and not (check or rehearse):
-        raise InputError("name the robot with --robot, or try the protocol with --rehearse")
     plan = plan_visit(
         protocol,
         robot or "sim",
@@ -74,6 +77,8 @@ def run(
         force_n=force_n,
         speed_m_per_s=speed_m_per_s,
     )
+    if isinstance(sys.stdout, TextIOWrapper):  # A title may have letters that the terminal lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     print(visit_text.plan_text(plan), flush=True)
     if check:
         return
@@ -85,6 +90,7 @@ def run(
             advance=advance,
             operator=operator,
             publish=publish,
+            keys=keys,
             confirmed=yes,
             centred=centred,
             ask=terminal.ask,
