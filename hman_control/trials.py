@@ -11,7 +11,7 @@ from hman_control.curves.curve import Curve
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
 from hman_control.learning.generator import Model
-from hman_control.recordings.metadata import Labels, checked_labels
+from hman_control.recordings.metadata import checked_labels
 from hman_control.recordings.recorder import require_free_trial
 from hman_control.recordings.trial import Trial
 from hman_control.service.consent import Ask, require_centred, require_power

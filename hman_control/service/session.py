@@ -69,6 +69,10 @@ class Session:
         self.trial: Trial | None = None
         """The running trial's path and metadata."""
         self.last_trial: Trial | None = None
+        self.motors_released: bool | None = True
+        """None during a powered trial, and then whether the robot confirmed zero force."""
+        self.fault: str | None = None
+        """The latched reason that keeps trials from starting."""
         self.latest: Sample | None = None
         self.on_event: Callable[[Event], None] | None = None
         """Called with every event, on the watchdog's thread, so it must not wait."""
@@ -89,14 +93,26 @@ class Session:
         """False once the robot or the servo is lost, until `reset`."""
         return self._gone is None
 
-    def start(
-        self, task: Task, out: PathLike, labels: Labels | None = None, force: bool = False
-    ) -> None:
-        """Begin a trial, and return at once. `poll` or `wait` then sees it to its end."""
+    @property
+    def state(self) -> str:
+        """The name of the servo's state. It follows a fault or a reset ahead of the next sample."""
+        if self.fault is not None:
+            return "fault"
+        state = self.latest.state if self.latest else "idle"
+        return "idle" if state == "fault" else state
+
+    def require_ready(self) -> None:
+        """Refuse if no trial could start now."""
         if self.task is not None:
             raise InputError("a trial is already running")
         if self.fault is not None:
             raise RobotError(f"a fault is latched ({self.fault}): reset first")
+
+    def start(
+        self, task: Task, out: PathLike, labels: Labels | None = None, force: bool = False
+    ) -> None:
+        """Begin a trial, and return at once. `poll` or `wait` then sees it to its end."""
+        self.require_ready()
         if isinstance(task, TracingTask):
             require_power(self.profile, self.confirmed)
             self.profile.stand_by()
@@ -269,22 +285,20 @@ class Session:
 
     def _connect(self, centred: bool) -> None:
         require_centred(self.profile, centred)
-        self.fault: str | None = None
-        """The latched reason that keeps trials from starting."""
-        self.motors_released: bool | None = True
-        """None during a powered trial, and then whether the robot confirmed zero force."""
+        self.fault, self.motors_released = None, True
         self._gone: messages.Gone | None = None
         self._hello: messages.Connected | None = None
         self._resets = 0
         kind = Rehearsal if self.simulated_time else Supervisor
-        self.backend = kind(self._setup, self._take, self._review)
+        self.backend: Rehearsal | Supervisor = kind(self._setup, self._take, self._review)
         try:
             hello = self._await_connection()
         except BaseException:
             self.backend.close()
             raise
-        self.rig = Rig(self.profile, hello.description, self._setup.period)
-        self.endpoint, self.realtime = hello.endpoint, hello.realtime
+        self.rig: Rig = Rig(self.profile, hello.description, self._setup.period)
+        self.endpoint: str | None = hello.endpoint
+        self.realtime: bool = hello.realtime
 
     def _await_connection(self) -> messages.Connected:
         while self._hello is None:

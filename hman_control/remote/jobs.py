@@ -1,0 +1,103 @@
+"""What a worker does for the server: reading files, and training."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from hman_control.curves.builtin import BUILTIN_NAMES, builtin_name
+from hman_control.curves.curve import Curve
+from hman_control.curves.record import curve_from_record
+from hman_control.files.curves import load_curve
+from hman_control.files.models import load_model, save_model
+from hman_control.files.reading import MEGABYTE, read_bytes
+from hman_control.files.writing import require_free
+from hman_control.learning.generator import Model
+from hman_control.recordings.metadata import read_metadata, sidecar_of
+from hman_control.remote import requests
+from hman_control.remote.data_folder import CURVE, MODEL, TRACE, DataFolder, require_name
+from hman_drivers.errors import InputError, UnknownNameError
+
+
+def warm_up() -> None:
+    """Do nothing but import this module, so that the first real job is prompt."""
+
+
+def read_curve(request: requests.LoadCurve, data: DataFolder) -> Curve:
+    """Return the curve that a request names or carries, placed as it asks."""
+
+    def placed(source: Curve | str) -> Curve:
+        return load_curve(
+            source,
+            scale=request.scale,
+            rotate_deg=request.rotate_deg,
+            move_m=request.move_m,
+            reverse=request.reverse,
+        )
+
+    name, element = request.name, ""
+    if request.content is None and "." not in name:
+        if not builtin_name(name):
+            raise UnknownNameError("curve", name, (*BUILTIN_NAMES, "or a file"))
+        return placed(name)
+    if (end := name.lower().rfind(".svg#")) >= 0:
+        name, element = name[: end + 4], name[end + 4 :]
+        require_name(f"{element.replace('/', '|')}.svg", CURVE)
+    with _file(name, request.content, data, CURVE) as path:
+        if path.suffix.lower() != ".json":
+            return placed(f"{path}{element}")
+        if trial := read_metadata(path):
+            return placed(curve_from_record(trial.curve))
+        try:
+            return placed(curve_from_record(msgspec.json.decode(read_bytes(path, 20 * MEGABYTE))))
+        except requests.UNREADABLE as error:
+            raise InputError(f"{path} is not a curve's record: {error}") from None
+
+
+def read_model(request: requests.LoadModel, data: DataFolder) -> Model:
+    """Return the model that a request names or carries."""
+    with _file(request.name, request.content, data, MODEL) as path:
+        return load_model(path)
+
+
+def train_model(
+    request: requests.Train, curve: Curve | None, data: DataFolder
+) -> tuple[str, Model]:
+    """Train and save. A trial brings its own curve, and any other trace follows `curve`."""
+    from hman_control.training import train
+
+    name = request.out or data.next_name("model", ".json")
+    out = data.path_of(name, MODEL)
+    require_free(out, request.force)
+    if read_metadata(out) is not None:
+        raise InputError(f"{name} is a trial's metadata: choose another name")
+    paths, curves = [data.path_of(trace, TRACE) for trace in request.traces], []
+    for path in paths:
+        if trial := read_metadata(sidecar_of(path)):
+            curves.append(curve_from_record(trial.curve))
+        elif curve is not None:
+            curves.append(curve)
+        else:
+            raise InputError(f"{data.name_of(path)} is not a trial: load the curve that it follows")
+    model = train(paths, curves, method=request.method)
+    save_model(model, out, request.force)
+    return name, model
+
+
+@contextmanager
+def _file(
+    name: str, content: bytes | None, data: DataFolder, suffixes: tuple[str, ...]
+) -> Iterator[Path]:
+    """Yield a file of the data folder or, for as long as it is read, an upload as a file."""
+    if content is None:
+        yield data.path_of(name, suffixes)
+        return
+    with tempfile.TemporaryDirectory(prefix="hman-upload-") as folder:
+        path = DataFolder(folder).path_of(Path(name).name, suffixes)
+        path.write_bytes(content)
+        try:
+            yield path
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), name)) from None

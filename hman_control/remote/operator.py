@@ -1,0 +1,218 @@
+"""Carrying out the controlling client's orders, on the thread that drives the session."""
+
+import queue
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+
+from hman_control.control.settings import Extent, Settings
+from hman_control.control.tasks import Task, TracingTask
+from hman_control.curves.curve import Curve
+from hman_control.learning.generator import Model
+from hman_control.recordings.metadata import checked_labels
+from hman_control.recordings.recorder import require_free_trial
+from hman_control.remote import jobs, replies, requests, views
+from hman_control.remote.data_folder import TRIAL, DataFolder
+from hman_control.remote.errors import RefusedError
+from hman_control.remote.lease import Lease
+from hman_control.remote.steps import Pending, Result, Steps, awaited
+from hman_control.remote.worker import Worker
+from hman_control.service.consent import require_power
+from hman_control.service.describing import plain
+from hman_control.service.preparing import recording_task, tracing_task
+from hman_control.service.session import Session
+from hman_drivers.errors import InputError, RobotError
+
+
+@dataclass(frozen=True)
+class Warrant:
+    """What an order was given under: a lease, and the number of stops until then."""
+
+    lease: Lease
+    stops: int
+
+
+class Operator:
+    """Holds the loaded curve, model and settings. Any thread may `submit`, and one calls `work`."""
+
+    def __init__(self, session: Session, data: DataFolder) -> None:
+        self._session, self.data = session, data
+        self.curve: Curve | None = None
+        self.model: replies.Model | None = None
+        self.settings = Settings()
+        self.busy: frozenset[str] = frozenset()
+        """Which of loading, training, planning and resetting are under way."""
+        self.stops = 0
+        """Whoever stops the robot counts that here first, which voids the orders given before."""
+        self.starting_motors = False
+        self._model: Model | None = None
+        self._last_recording: str | None = None
+        self._called_off = False
+        self._inbox: queue.SimpleQueue[tuple[Steps[object], Future[object]]] = queue.SimpleQueue()
+        self._pending = Pending()
+        # Two, so that a trial never waits for a training.
+        self._planner, self._trainer = Worker(), Worker()
+        self._planner.submit(jobs.warm_up)
+
+    def submit(self, order: requests.Order, lease: Lease) -> "Future[object]":
+        """Queue an order. Its future gets the result, or the exception as a result."""
+        future: Future[object] = Future()
+        future.set_running_or_notify_cancel()
+        self._inbox.put((self._carry_out(order, Warrant(lease, self.stops)), future))
+        return future
+
+    def work(self) -> None:
+        """Take an order if one comes within a moment, and see to all that is under way."""
+        with suppress(queue.Empty):
+            steps, future = self._inbox.get(timeout=0.002 if self._pending else 0.01)
+            self._pending.begin(steps, future.set_result)
+        trial = self._session.poll()
+        if trial and trial.metadata.kind == "record":
+            self._last_recording = self.data.name_of(trial.path)
+        self._pending.advance()
+
+    def close(self) -> None:
+        """End the workers."""
+        self._planner.close()
+        self._trainer.close()
+
+    def _carry_out(self, order: requests.Order, warrant: Warrant) -> Steps[object]:
+        _require_control(warrant)
+        session = self._session
+        match order:
+            case requests.LoadCurve():
+                yield from self._as("loading", self._load_curve(order, warrant))
+            case requests.LoadModel():
+                return (yield from self._as("loading", self._load_model(order, warrant)))
+            case requests.Train():
+                return (yield from self._as("training", self._train(order, warrant)))
+            case requests.Start():
+                return (yield from self._as("planning", self._start(order, warrant)))
+            case requests.Reset():
+                yield from self._as("resetting", self._reset(order.centred, warrant))
+            case requests.Set():
+                return self._set(order.settings)
+            case requests.Pause():
+                session.pause()
+            case requests.Resume():
+                session.resume()
+            case requests.Finish():
+                if session.task is None and "planning" not in self.busy:
+                    raise InputError("no trial is running")
+                self._called_off = True
+                session.finish(order.reason)
+        return None
+
+    def _as(self, activity: str, steps: Steps[Result]) -> Steps[Result]:
+        """Refuse what could overtake an earlier order. Only training goes on beside the rest."""
+        training = {"training"}
+        _require_none(self.busy & training if activity in training else self.busy - training)
+        self.busy |= {activity}
+        try:
+            return (yield from steps)
+        finally:
+            self.busy -= {activity}
+
+    def _load_curve(self, order: requests.LoadCurve, warrant: Warrant) -> Steps[None]:
+        job = self._planner.submit(jobs.read_curve, order, self.data)
+        self.curve = yield from awaited(job, lambda: _require_control(warrant))
+
+    def _load_model(self, order: requests.LoadModel, warrant: Warrant) -> Steps[replies.Model]:
+        job = self._planner.submit(jobs.read_model, order, self.data)
+        model = yield from awaited(job, lambda: _require_control(warrant))
+        return self._adopt(order.name, model)
+
+    def _train(self, order: requests.Train, warrant: Warrant) -> Steps[replies.Model]:
+        traces = order.traces or tuple(filter(None, [self._last_recording]))
+        if not traces:
+            raise InputError("nothing has been recorded yet: record, or name the traces")
+        if (running := self._session.trial) and self.data.name_of(running.path) in traces:
+            raise InputError(f"{running.path.name} is still being recorded")
+        order = requests.Train(traces, order.method, order.out, order.force)
+        job = self._trainer.submit(jobs.train_model, order, self.curve, self.data)
+        name, model = yield from awaited(job)
+        if not warrant.lease.alive:
+            raise RefusedError("control", f"{name} was saved, but not loaded: the lease lapsed")
+        return self._adopt(name, model)
+
+    def _adopt(self, name: str, model: Model) -> replies.Model:
+        self._model, self.model = model, views.model_view(name, plain(model))
+        return self.model
+
+    def _start(self, order: requests.Start, warrant: Warrant) -> Steps[replies.RunningTrial]:
+        session, kind = self._session, "trace" if isinstance(order, requests.Trace) else "record"
+        self._called_off = False
+
+        def check() -> None:
+            self._require_standing(warrant)
+            if self._called_off:
+                raise RefusedError("cancelled", "the trial was finished before it began")
+
+        session.require_ready()
+        labels = checked_labels(order.participant, order.hand, order.notes)
+        name = order.out or self.data.next_name(kind, ".csv", order.participant)
+        require_free_trial(self.data.path_of(name, TRIAL), order.force)
+        task = yield from self._task(order, check)
+        # From here on, a lapsed lease stops the robot, and a stop makes the servo refuse to start.
+        self.starting_motors = isinstance(task, TracingTask)
+        try:
+            check()
+            session.start(task, self.data.path_of(name, TRIAL), labels, order.force)
+        finally:
+            self.starting_motors = False
+        trial = session.trial
+        assert trial is not None
+        started = views.running_view(trial, task, session.rig, name)
+        while session.task is not None and session.state == "idle":
+            yield
+        if session.fault is not None:
+            raise RobotError(f"the trial was stopped as it began: {session.fault}")
+        return started
+
+    def _task(self, order: requests.Start, check: Callable[[], None]) -> Steps[Task]:
+        profile, extent = self._session.profile, Extent(order.duration, order.laps)
+        if self.curve is None:
+            raise InputError("no curve is loaded: send load_curve")
+        if not isinstance(order, requests.Trace):
+            return recording_task(self.curve, extent, profile)
+        require_power(profile, self._session.confirmed)
+        if self._model is None:
+            raise InputError("no model is loaded: send load_model, or train")
+        settings = self.settings.changed(**order.settings)
+        job = self._planner.submit(tracing_task, self._model, self.curve, settings, extent, profile)
+        return (yield from awaited(job, check))
+
+    def _set(self, changes: requests.Changes) -> object:
+        if self._session.task is None:
+            _require_none(self.busy & {"planning"})
+        settings = present = self.settings.changed(**changes)
+        if isinstance(self._session.task, TracingTask):
+            present = self._session.adjust(**changes)
+        self.settings = settings
+        return plain(present)
+
+    def _reset(self, centred: bool, warrant: Warrant) -> Steps[None]:
+        session = self._session
+        while session.task is not None and session.fault is not None:
+            yield
+        self._require_standing(warrant)
+        session.reset(centred)
+        if warrant.stops != self.stops:
+            session.stop("a stop came during the reset")
+            self._require_standing(warrant)
+
+    def _require_standing(self, warrant: Warrant) -> None:
+        if warrant.stops != self.stops:
+            raise RefusedError("cancelled", "a stop came after this request")
+        _require_control(warrant)
+
+
+def _require_none(activities: frozenset[str]) -> None:
+    if activities:
+        raise RefusedError("busy", f"the server is still {min(activities)}: wait for that reply")
+
+
+def _require_control(warrant: Warrant) -> None:
+    if not warrant.lease.alive:
+        raise RefusedError("control", "the lease lapsed before this request was carried out")
