@@ -1,0 +1,127 @@
+import math
+
+import numpy as np
+import pytest
+
+import hman_control as hman
+from hman_control.control.faults import Fault
+from hman_control.control.monitors import Oscillation
+from tests.rehearsing import tracing, vectors
+
+
+@pytest.mark.parametrize(
+    ("fault", "size", "reason", "within"),
+    [
+        ("nan_reading", None, "not a finite number", 0.01),
+        ("silence", None, "stale data", 0.05),
+        ("link_loss", None, "link", 0.01),
+        ("encoder_jump", None, "jumped", 0.02),
+        ("frozen_encoders", None, "stale encoder", 0.06),
+        ("frozen_encoder_1", None, "stale encoder", 0.3),
+        ("reversed_motor_0", None, "runaway", 0.6),
+        ("reversed_motor_1", None, "runaway", 0.6),
+        ("reversed_encoder_0", None, "runaway", 0.6),
+        ("swapped_motors", None, "runaway", 0.6),
+        ("added_delay", 0.03, "oscillation", 4.0),
+    ],
+)
+def test_a_fault_latches_with_its_reason_and_nothing_powers_up(
+    tmp_path, fault, size, reason, within
+):
+    with tracing(tmp_path) as run:
+        run.until("tracing")
+        run.run(1.6)
+        run.robot.inject(fault, size)
+        run.until("fault", within=within)
+        run.run(1)
+        assert reason in run.session.fault
+        assert run.world.cables == (0, 0)
+        with pytest.raises(hman.TrialError, match=reason):
+            run.session.wait()
+
+
+@pytest.mark.parametrize("fault", ["reversed_motor_0", "swapped_encoders", "frozen_encoders"])
+@pytest.mark.parametrize("rate", [100, 1000])
+def test_a_robot_miswired_from_the_start_is_cut_before_it_gains_speed(tmp_path, fault, rate):
+    robot = {"plant": {"faults": [fault], "start_m": [0.03, 0.04]}}
+    with tracing(tmp_path, "ellipse", robot=robot, rate=rate) as run:
+        fastest = 0.0
+        while run.tick().state == "approaching":
+            fastest = max(fastest, math.hypot(run.world.vx, run.world.vy))
+        assert run.session.fault
+    assert fastest < 0.8
+
+
+def test_a_fast_handle_trips_only_while_powered(tmp_path):
+    with tracing(tmp_path) as run:
+        run.until("tracing")
+        for speed in (0.7, 1.4):
+            run.world.shove(0, speed, 1)
+            run.run(0.02)
+        run.until("fault", within=0.03)
+        assert "speed" in run.session.fault
+        with pytest.raises(hman.TrialError):
+            run.session.wait()
+        run.session.reset()
+        task = hman.recording_task("eight", hman.Extent(1), run.session.profile)
+        run.session.start(task, tmp_path / "recorded.csv")
+        run.world.shove(0, -2.0, 0.1)
+        trial = run.session.wait()
+    assert trial.trace.columns["vy"].min() < -1.9
+
+
+def test_a_watchdog_length_gap_latches_and_a_late_tick_is_only_logged(tmp_path):
+    with tracing(tmp_path) as run:
+        run.until("tracing")
+        before = run.run(2)
+        around = [before[-1], run.tick(late=0.018), *run.run(0.3)]
+        assert run.session.fault is None
+        run.tick(late=0.03)
+        assert "stalled for 40 ms" in run.session.fault
+    assert np.abs(np.diff(vectors(around, "fx", "fy"))).max() < 1.5
+    assert np.abs(vectors(around, "x", "y") - vectors(around, "ref_x", "ref_y")).max() < 5e-4
+    metadata = hman.load_trial(tmp_path / "trial.csv").metadata
+    assert [event.text[:4] for event in metadata.events if event.kind == "late tick"] == [
+        "28.0",
+        "40.0",
+    ]
+    assert metadata.timing.missed == 5
+
+
+def test_only_a_reset_clears_a_fault(tmp_path):
+    with tracing(tmp_path) as run:
+        session, task = run.session, run.session.task
+        run.until("tracing")
+        session.stop()
+        with pytest.raises(hman.TrialError, match="emergency stop"):
+            session.wait()
+        assert {sample.state for sample in run.run(2)} == {"fault"}
+        with pytest.raises(hman.RobotError, match="reset"):
+            session.start(task, tmp_path / "again.csv")
+        session.reset()
+        assert {sample.state for sample in run.run(1)} == {"idle"}
+        session.start(task, tmp_path / "again.csv")
+        run.until("tracing")
+
+
+def test_a_stop_that_races_a_start_wins_and_leaves_no_files(tmp_path):
+    with tracing(tmp_path, seconds=1) as run:
+        task = run.session.task
+        run.session.wait()
+        run.session.stop()
+        run.session.start(task, tmp_path / "raced.csv")
+        assert not np.abs(vectors(run.run(1), "fx", "fy")).any()
+        with pytest.raises(hman.TrialError):
+            run.session.wait()
+    assert not list(tmp_path.glob("raced*"))
+
+
+@pytest.mark.parametrize(("growth", "trips"), [(0.0, False), (-0.5, False), (1.0, True)])
+def test_a_steady_tremor_is_not_an_oscillation(growth, trips):
+    monitor, tripped = Oscillation(), False
+    for t in np.arange(0, 5, 0.01):
+        try:
+            monitor.check(0.12 * math.exp(growth * t) * math.sin(math.tau * 5 * t), 0.01)
+        except Fault:
+            tripped = True
+    assert tripped == trips
