@@ -78,7 +78,7 @@ def dmp_step(rate):
     dmp = DMP(n_dims=2, execution_time=100.0, dt=0.01, n_weights_per_dim=50)
     dmp.configure(start_y=np.zeros(2), goal_y=np.ones(2))
     deadlines, y, v, times = (
-        rate and Deadlines(1 / rate, lambda: None),
+        rate and Deadlines(1 / rate),
         np.zeros(2),
         np.zeros(2),
         [],
@@ -96,7 +96,7 @@ def bare_hop(rate):
     with zmq.Context() as context, context.socket(zmq.PUB) as socket:
         socket.bind(ANY_FREE_PORT)
         with subscriber(socket.getsockopt_string(zmq.LAST_ENDPOINT)) as latency:
-            deadlines = Deadlines(1 / rate, lambda: None)
+            deadlines = Deadlines(1 / rate)
             for _ in range(3 * rate):
                 deadlines.wait()
                 socket.send(msgpack.packb({"clock": time.perf_counter(), "rest": bytes(330)}))
@@ -123,7 +123,7 @@ def main():
             f"   ratio {error / 1e6 / peer:.3f}"
         )
         print(
-            f"  drift in {seconds:g} s        {1e6 * drift:7.1f} µs   that peer {1e6 * peer_drift:.0f} µs"
+            f"  drift in {seconds:g} s {1e6 * drift:14.1f} µs   peer {1e6 * peer_drift:.0f} µs"
         )
         print(
             f"  tick, median         {tick:7.1f} µs   DMP.step at this rate {1e6 * paced:.1f} µs"

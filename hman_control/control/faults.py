@@ -2,10 +2,10 @@
 
 from hman_drivers.errors import RobotError
 
-WATCHDOG = 0.030
+WATCHDOG = 0.033
 """Seconds of silence, from either process or the encoders, after which the motors are cut.
 
-It leaves 20 ms for the cut to reach the motors within the 50 ms promised.
+It leaves 17 ms for the cut to reach the motors within the 50 ms promised.
 """
 
 

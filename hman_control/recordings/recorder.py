@@ -28,7 +28,7 @@ from hman_drivers.errors import InputError
 
 Job = Callable[[], None]
 
-WRITE_EVERY, SYNC_EVERY = 0.02, 0.9
+WRITE_EVERY, SYNC_EVERY = 0.04, 0.9
 WRITE_STALL, SYNC_STALL = 2.0, 10.0
 """Seconds that a write, and a sync, may take before the disk counts as stalled."""
 MOST_LATE_EVENTS = 200

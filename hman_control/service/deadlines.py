@@ -7,7 +7,8 @@ from time import perf_counter, sleep
 
 SPIN = 1e-3 if sys.platform == "win32" else 3e-4
 """The last stretch before a deadline is spun, as a sleep overshoots by up to about this much."""
-LONGEST_NAP = 0.0035
+COARSE = 2e-3 if sys.platform == "win32" else 0.0
+"""How much more a wait on a socket can overshoot. That stretch is slept."""
 
 
 def next_slot(deadline: float, period: float, woke: float) -> float:
@@ -19,9 +20,9 @@ def next_slot(deadline: float, period: float, woke: float) -> float:
 
 
 class Deadlines:
-    """Waits for each tick, calling `attend` every few milliseconds meanwhile."""
+    """Waits for each tick. The time between goes to `attend(seconds)`, which may return early."""
 
-    def __init__(self, period: float, attend: Callable[[], None]) -> None:
+    def __init__(self, period: float, attend: Callable[[float], None] = sleep) -> None:
         self._period, self._attend = period, attend
         # A real-time thread that never sleeps is throttled by Linux for 50 ms at a stretch.
         self._spin = min(SPIN, 0.35 * period)
@@ -30,17 +31,22 @@ class Deadlines:
     def restart(self) -> None:
         """Lay the grid anew from now."""
         self._deadline = perf_counter() + self._period / 2
+        self._woke: float | None = None
 
     def wait(self) -> float:
         """Return at the next deadline, with how late that is."""
-        self._attend()
-        while (left := self._deadline - self._spin - perf_counter()) > LONGEST_NAP:
-            sleep(min(LONGEST_NAP, left - 0.001))
-            self._attend()
+        if self._woke is not None:  # This is left until now to keep it off the tick's start.
+            self._deadline = next_slot(self._deadline, self._period, self._woke)
+        left = self._deadline - self._spin - perf_counter()
+        while True:
+            self._attend(max(left - COARSE, 0.0))
+            left = self._deadline - self._spin - perf_counter()
+            if left <= COARSE:
+                break
         if left > 0:
             sleep(left)
         deadline = self._deadline
         while (now := perf_counter()) < deadline:
             pass
-        self._deadline = next_slot(deadline, self._period, now)
+        self._woke = now
         return now - deadline

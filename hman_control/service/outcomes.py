@@ -7,11 +7,12 @@ from hman_drivers.errors import RobotError
 def account_of(trial: Trial) -> str:
     """Return one message on why a trial ended, the state of the motors, and where its data are."""
     ended, timing = trial.metadata.ended, trial.metadata.timing
-    motors = (
-        "The robot is stopped: its motors are at zero."
-        if ended.motors_released
-        else "THE MOTORS MAY STILL BE POWERED: use the hardware stop."
-    )
+    if ended.motors_released:
+        motors = "The robot is stopped: its motors are at zero."
+    elif trial.metadata.robot["has_watchdog"]:
+        motors = "The robot's own watchdog should have cut the motors, but it did not confirm that."
+    else:
+        motors = "THE MOTORS MAY STILL BE POWERED: use the hardware stop."
     data = f"The trial so far is in {trial.path}." if timing and timing.ticks else ""
     return f"{ended.reason or ended.outcome}. {motors} {data}".rstrip()
 

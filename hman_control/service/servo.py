@@ -146,6 +146,7 @@ class Servo:
         if isinstance(self.robot, SimRobot):
             self.robot.show(task.curve.points, task.curve.closed, isinstance(task, TracingTask))
         task.curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
+        self._state = self.robot.read()  # After such a pause, a driver waits for a fresh reading.
         if isinstance(task, TracingTask):
             self._trial = self._controller = Controller(task, self._rig, self._state)
         else:

@@ -86,11 +86,16 @@ class Loop:
     def _on_signal(self, *_: object) -> None:
         self._leaving = "the servo process was told to terminate"
 
-    def _attend(self) -> None:
+    def _attend(self, seconds: float) -> None:
+        """Wait that long at most for the supervisor, and obey it or act on its silence."""
         servo, link = self._servo, self._link
-        self._outbox.pulse()
         now = perf_counter()
-        for item in link.receive():
+        until = min(now + seconds, self._beat + WATCHDOG) if servo.powered else now + seconds
+        self._outbox.pulse()
+        wait = max(until - perf_counter(), 0.0)
+        ready, _, _ = select.select([link.socket], [], [], wait)
+        now = perf_counter()
+        for item in link.receive() if ready else ():
             if isinstance(item, float):
                 self._beat = max(self._beat, item)
                 continue
@@ -102,6 +107,7 @@ class Loop:
             self._leaving = "the supervisor process ended"
         if self._leaving:
             servo.cut("fault", self._leaving)
+            sleep(max(until - perf_counter(), 0.0))
         elif (now - self._beat > WATCHDOG and servo.powered) or len(link.unsent) > MOST_UNSENT:
             servo.cut("fault", f"the supervisor was silent for {1e3 * (now - self._beat):.0f} ms")
 

@@ -1,6 +1,7 @@
 """The supervisor's side of a servo process: its orders, its reports and its watchdog."""
 
 import select
+import socket
 import subprocess
 import sys
 import threading
@@ -18,7 +19,8 @@ from hman_control.service.launch import launch_servo
 from hman_control.service.link import Link, frame
 from hman_drivers.errors import HmanError
 
-BEAT = 0.004
+BEAT = 0.012
+"""The servo gets a beat for each batch of samples, and this often without them."""
 # Seconds that the servo may be silent, while it is not powering the motors.
 CONNECTING, UNPOWERED, RELEASING = 180.0, 10.0, 0.3
 SWITCH_INTERVAL = 0.0005
@@ -42,6 +44,8 @@ class Supervisor:
         self._process, connection = launch_servo()
         self.pid = self._process.pid
         self._link = Link(connection)
+        self._bell, self._bell_push = socket.socketpair()
+        self._bell_push.setblocking(False)
         self._orders = deque([frame([setup])])
         self._patience = CONNECTING
         self._maybe_powered = self._in_trial = self._closing = False
@@ -53,15 +57,18 @@ class Supervisor:
     def send(self, order: messages.Order) -> None:
         """Queue an order. Any thread, and a signal handler, may call this."""
         self._orders.append(frame([order]))
+        with suppress(OSError):  # The bell is already ringing, or nobody listens any more.
+            self._bell_push.send(b"!")
 
     def pump(self) -> None:
         """Let a little time pass. Unlike a wait on a lock, Ctrl-C ends a sleep on Windows too."""
-        sleep(0.01)
+        sleep(0.025)
 
     def close(self) -> None:
         """End the servo process, which zeroes the motors first, and wait until it is gone."""
         self._closing = True
         self._thread.join()
+        self._profile.stand_down()
 
     @priority.hurried(priority.WATCHDOG)
     def _run(self) -> None:
@@ -69,7 +76,8 @@ class Supervisor:
         try:
             gone, orderly = self._watch()
         finally:
-            self._link.socket.close()
+            for end in (self._link.socket, self._bell, self._bell_push):
+                end.close()
             if orderly:
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(2.0)
@@ -80,16 +88,15 @@ class Supervisor:
     def _watch(self) -> tuple[messages.Gone, bool]:
         """Return how the servo went, and whether it can be left to exit by itself."""
         link = self._link
-        heard = beaten = woke = awake_since = perf_counter()
+        heard = woke = awake_since = perf_counter()
         while not self._closing:
             while self._orders:
                 link.send(self._orders.popleft())
-            if woke - beaten > BEAT / 2 and not link.unsent:
-                beaten = perf_counter()
-                link.send(frame([beaten]))
-            link.send()
+            link.send(b"" if link.unsent else frame([perf_counter()]))
             wait = min(BEAT, max(heard + self._patience - perf_counter(), 0.0))
-            select.select([link.socket], [link.socket] if link.unsent else [], [], wait)
+            writing = [link.socket] if link.unsent else []
+            if self._bell in select.select([link.socket, self._bell], writing, [], wait)[0]:
+                self._bell.recv(4096)
             before, woke = woke, perf_counter()
             if woke - before > 0.5:  # This process was frozen: its disk is not to blame.
                 awake_since = woke
