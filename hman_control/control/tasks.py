@@ -1,9 +1,10 @@
-"""The two kinds of trial that the servo can be given."""
+"""The kinds of trial that the servo can be given."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hman_control.control.plan import Plan
+from hman_control.control.pushes import Push
 from hman_control.control.rig import Rig
 from hman_control.control.settings import Extent, Settings
 from hman_control.curves.curve import Curve
@@ -31,7 +32,15 @@ class TracingTask:
         return self.plan.generator.curve
 
 
-Task = RecordingTask | TracingTask
+@dataclass(frozen=True)
+class ProbeTask:
+    """Give one brief push for commissioning, with nobody holding the handle."""
+
+    push: Push
+    curve = None
+
+
+Task = RecordingTask | TracingTask | ProbeTask
 
 
 def common_slowdown(tasks: Iterable[TracingTask], rig: Rig) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from hman_control.control.rig import Rig
-from hman_control.control.tasks import Task, TracingTask
+from hman_control.control.tasks import ProbeTask, Task, TracingTask
 from hman_control.curves.record import curve_record
 from hman_control.recordings.metadata import Labels, Metadata
 
@@ -34,13 +34,14 @@ def describe_trial(
     task: Task, labels: Labels, rig: Rig, realtime: bool, simulated_time: bool
 ) -> Metadata:
     """Return the metadata of a trial that is about to start."""
-    settings = {"rate_hz": round(1 / rig.period, 6), **plain(task.extent)}
+    asked = task.push if isinstance(task, ProbeTask) else task.extent
+    settings = {"rate_hz": round(1 / rig.period, 6), **plain(asked)}
     tracing = isinstance(task, TracingTask)
     if isinstance(task, TracingTask):
         settings |= plain(task.settings) | pace_of(task, rig)
     return Metadata(
         software=f"hman-control {version('hman-control')}",
-        kind="trace" if tracing else "record",
+        kind="trace" if tracing else "probe" if task.curve is None else "record",
         **msgspec.structs.asdict(labels),
         started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
         settings=settings,
@@ -52,6 +53,6 @@ def describe_trial(
             "person_force": "measured" if rig.description.has_force_sensor else "estimated",
             "profile": plain(rig.profile),
         },
-        curve=plain(curve_record(task.curve)),
+        curve={} if task.curve is None else plain(curve_record(task.curve)),
         model=plain(task.plan.model) if isinstance(task, TracingTask) else None,
     )

@@ -12,9 +12,10 @@ import msgspec
 from hman_control.control.controller import Controller
 from hman_control.control.faults import EncoderFault, Fault
 from hman_control.control.person_force import PersonForce
+from hman_control.control.prober import Prober
 from hman_control.control.rig import Rig
 from hman_control.control.states import PHASE_NAMES, Phase
-from hman_control.control.tasks import Task, TracingTask
+from hman_control.control.tasks import ProbeTask, Task, TracingTask
 from hman_control.control.watcher import Watcher
 from hman_control.recordings.metadata import Ending, Event, Outcome
 from hman_control.recordings.sample import Sample
@@ -25,6 +26,7 @@ from hman_drivers.robot import Clock, Impedance, Robot
 from hman_sim.robot import SimRobot
 
 NO_FORCE = Impedance(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+POWERED = Controller, Prober
 
 
 class Servo:
@@ -43,7 +45,7 @@ class Servo:
         self._publish_idle = setup.publish_idle
         self._person_force = PersonForce(self._rig)
         self._state = robot.read()
-        self._trial: Watcher | Controller | None = None
+        self._trial: Watcher | Controller | Prober | None = None
         self._ending = Ending("completed")
         self._in_trial = False
         self._controller: Controller | None = None
@@ -60,7 +62,7 @@ class Servo:
     @property
     def powered(self) -> bool:
         """Whether the motors are being commanded."""
-        return isinstance(self._trial, Controller)
+        return isinstance(self._trial, POWERED)
 
     def tick(self, late: float = 0.0) -> None:
         """Do one period's work. Whatever fails, the motors end at zero and the reason latches."""
@@ -77,7 +79,7 @@ class Servo:
                 raise EncoderFault("the robot's reading is not a finite number")
             self._state = state
             trial = self._trial
-            if isinstance(trial, Controller):
+            if isinstance(trial, POWERED):
                 command = trial.command(state, dt, self._applied)
                 if command is None:
                     if trial.gave_up:
@@ -143,12 +145,15 @@ class Servo:
             return
         if not gc.isenabled():  # The servo process collects only here, with the motors off.
             gc.collect()
-        if isinstance(self.robot, SimRobot):
-            self.robot.show(task.curve.points, task.curve.closed, isinstance(task, TracingTask))
-        task.curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
+        if (curve := task.curve) is not None:
+            if isinstance(self.robot, SimRobot):
+                self.robot.show(curve.points, curve.closed, isinstance(task, TracingTask))
+            curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
         self._state = self.robot.read()  # After such a pause, a driver waits for a fresh reading.
         if isinstance(task, TracingTask):
             self._trial = self._controller = Controller(task, self._rig, self._state)
+        elif isinstance(task, ProbeTask):
+            self._trial = Prober(task, self._rig, self._state)
         else:
             self._trial = Watcher(task)
         self._in_trial, self._ending, self._last, self._laps = True, Ending("completed"), None, 0.0
@@ -193,7 +198,7 @@ class Servo:
             phase = Phase.IDLE if self._fault is None and self.gone is None else Phase.FAULT
         else:
             phase, self._laps = trial.phase, trial.laps
-        if isinstance(trial, Controller):
+        if isinstance(trial, POWERED):
             reference, desired, ramp = trial.reference, trial.safety.desired, trial.drive.level
         else:
             reference, desired, ramp = (x, y, 0.0, 0.0), (0.0, 0.0), 0.0

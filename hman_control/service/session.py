@@ -12,7 +12,7 @@ from typing import Self
 
 from hman_control.control.rig import Rig
 from hman_control.control.settings import LIVE_SETTINGS, Settings
-from hman_control.control.tasks import Task, TracingTask
+from hman_control.control.tasks import RecordingTask, Task, TracingTask
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
 from hman_control.recordings.metadata import Ending, Event, Labels, Outcome
@@ -76,6 +76,8 @@ class Session:
         self.latest: Sample | None = None
         self.on_event: Callable[[Event], None] | None = None
         """Called with every event, on the watchdog's thread, so it must not wait."""
+        self.on_sample: Callable[[Sample], None] | None = None
+        """Likewise with every sample."""
         self._recorder: Recorder | None = None
         self._recording = self._finishing = False
         self._ending: Ending | None = None
@@ -113,7 +115,7 @@ class Session:
     ) -> None:
         """Begin a trial, and return at once. `poll` or `wait` then sees it to its end."""
         self.require_ready()
-        if isinstance(task, TracingTask):
+        if not isinstance(task, RecordingTask):
             require_power(self.profile, self.confirmed)
             self.profile.stand_by()
         metadata = describe_trial(
@@ -122,7 +124,7 @@ class Session:
         self._recorder = Recorder(Path(out), metadata, self.rig.period, force, self.hurried())
         self.trial = Trial(self._recorder.path, metadata)
         self.task, self._ending, self._finishing = task, None, False
-        if isinstance(task, TracingTask):
+        if not isinstance(task, RecordingTask):
             self.motors_released = None
         # A full collection among SciPy's objects would hold the watchdog up for too long.
         gc.freeze()
@@ -314,6 +316,8 @@ class Session:
                 self.latest = report
                 if recorder:
                     recorder.add(report)
+                if on_sample := self.on_sample:
+                    on_sample(report)
             case Event():
                 if recorder:
                     recorder.note(report)

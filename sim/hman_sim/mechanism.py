@@ -5,6 +5,7 @@ from collections import deque
 
 from hman_drivers.profile import Dynamics
 from hman_sim.arm import NO_ARM, Aim, Arm
+from hman_sim.cord import Cord
 
 LONGEST_STEP = 0.0025
 """Seconds. The stiffest hand rings at 40 rad/s, so a step is a tenth of a radian of that."""
@@ -29,6 +30,7 @@ class Mechanism:
         self.demand = 0.0, 0.0
         """The force on the handle that the motors are heading for."""
         self.pushed = 0.0, 0.0
+        self.cord: Cord | None = None
         self.hold(NO_ARM, Aim(0.0, 0.0))
         self._past: deque[tuple[float, float, float, float, float]] = deque(maxlen=2048)
         self.place(*start)
@@ -100,6 +102,7 @@ class Mechanism:
         cx, cy = mechanics.coulomb_n
         stop_x, stop_y, remember = self.stop_x, self.stop_y, self._past.append
         x, y, vx, vy, ax, ay = self.x, self.y, self.vx, self.vy, self.ax, self.ay
+        cord = self.cord
         for _ in range(steps):
             x += half * vx
             y += half * vy
@@ -109,6 +112,8 @@ class Mechanism:
                 dx, dy = aim_x - x, aim_y - y
                 p = keep_x * vx + fx + mean_decay * behind_x
                 p += kxx * dx + kxy * dy - bxy * vy - mxy * ay
+                if cord:
+                    p -= cord.tension(x)
                 ux = (p - cx) * yield_x if p > cx else (p + cx) * yield_x if p < -cx else 0.0
                 p = keep_y * vy + fy + mean_decay * behind_y
                 p += kxy * dx + kyy * dy - bxy * vx - mxy * ax

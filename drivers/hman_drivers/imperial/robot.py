@@ -43,13 +43,6 @@ class ImperialRobot:
         self._motor_limit, self._sensor = profile.newtons_at_full_drive, profile.force_sensor
         self.pacing = measure_pacing(connection, period)
         self._oldest = self.pacing.round_trip + period + _PAUSE
-        self.description = Description(
-            name=connection.name,
-            max_force=math.sqrt(2) * (self._motor_limit or 0.0),
-            loop_delay=self.pacing.loop_delay,
-            has_force_sensor=self._sensor is not None,
-            has_sync_input=profile.sync_pin is not None,
-        )
         self._force_reads = (
             [protocol.analog_read(p) for p in self._sensor.pins] if self._sensor else []
         )
@@ -63,6 +56,14 @@ class ImperialRobot:
         """The two encoders, as last read."""
         here = handle_from_cables(first.values[0] * self._step, first.values[1] * self._step)
         self._origin = profile.home_to_centre_m or here
+        self.description = Description(
+            name=connection.name,
+            max_force=math.sqrt(2) * (self._motor_limit or 0.0),
+            loop_delay=self.pacing.loop_delay,
+            has_force_sensor=self._sensor is not None,
+            has_sync_input=profile.sync_pin is not None,
+            centre=self._origin,
+        )
         self._x, self._y = here[0] - self._origin[0], here[1] - self._origin[1]
         if profile.origin == "home":
             require_homed(self._x, self._y, profile.workspace_m)
@@ -138,6 +139,11 @@ class ImperialRobot:
                 "It has no watchdog: if the motors still push, cut their power"
             )
         time.sleep(TICK)  # The reply only says that the levels are stored for the next tick.
+
+    def ping(self) -> None:
+        """Make one round trip, without the wait for a tick that `release` adds."""
+        self._take(self._connection.collect())
+        self._take(self._connection.ask(READ_COUNTS))
 
     def close(self) -> None:
         """Send zero drive if the link still allows, and close it."""

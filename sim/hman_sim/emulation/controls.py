@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from hman_drivers.errors import InputError, UnknownNameError, require_range
+from hman_sim.cord import CORD_STIFFNESS, GRAVITY, Cord
 from hman_sim.emulation.emulator import Emulator
 from hman_sim.settings import Behaviour, WiringFault
 
@@ -46,6 +47,21 @@ class Controls:
     def shove(self, vx: float, vy: float, seconds: float) -> None:
         """Force the handle along at a velocity."""
         self._world.shove(vx, vy, seconds)
+
+    def hang(self, kilograms: float) -> None:
+        """Tie a cord to the handle, just taut, that leads left to a weight on a support."""
+        require_range("kilograms", kilograms, 0, 100)
+        self._world.cord = Cord(self._world.x, CORD_STIFFNESS, GRAVITY * kilograms)
+
+    def gauge(self, stiffness: float) -> None:
+        """Tie it to a spring gauge of so many N/m instead."""
+        require_range("stiffness", stiffness, 1, CORD_STIFFNESS, "N/m")
+        self._world.cord = Cord(self._world.x, stiffness, math.inf)
+
+    def untie(self) -> float:
+        """Take the cord off, and report its highest tension."""
+        cord, self._world.cord = self._world.cord, None
+        return cord.highest if cord else 0.0
 
     def inject(self, fault: WiringFault, size: float | None = None) -> None:
         """Break a motor lead or an encoder."""
