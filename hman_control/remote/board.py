@@ -67,7 +67,7 @@ class Board:
 
     def curve(self) -> replies.Curve | None:
         """Return the running trial's curve, or else the one that comes next."""
-        task, loaded = self._session.task, self._operator.curve if self._operator else None
+        task, loaded = self._session.task, self._operator.next_curve if self._operator else None
         curve = task.curve if task else self._next_curve or loaded or self._curve
         if curve is not None and curve is not self._curve:
             self._curve, self._view = curve, views.curve_view(curve, next(self._versions))
@@ -96,6 +96,7 @@ class Board:
             settings=plain(operator.settings if operator else Settings()),
             trial=running,
             last_trial=views.ended_view(last, self._name_of(last)) if last else None,
+            visit=visit.view if operator and (visit := operator.visit) else None,
             notice=self._present_notice(),
             last_event=self._last_event,
         )

@@ -202,6 +202,40 @@ class Client:
         """Clear a fault. `centred` says that the handle is at the centre, for a new connection."""
         self.order(requests.Reset(centred))
 
+    def open_protocol(
+        self,
+        name: str,
+        *,
+        advance: Literal["trial", "block"] = "block",
+        centred: bool = False,
+        **participant: Any,
+    ) -> None:
+        """Open or resume a visit, which `status().visit` follows. Keywords are as `code="P07"`."""
+        person = requests.Participant(**participant)
+        self.order(
+            requests.OpenProtocol(name=name, participant=person, advance=advance, centred=centred)
+        )
+
+    def proceed(self) -> None:
+        """Give the go-ahead that the visit waits for."""
+        self.order(requests.Proceed())
+
+    def hold(self) -> None:
+        """Have the visit's next trial wait for `proceed`."""
+        self.order(requests.Hold())
+
+    def redo(self, reason: str, trial: int | None = None) -> None:
+        """Reject a trial of the visit, by default the last one tried."""
+        self.order(requests.Redo(reason=reason, trial=trial))
+
+    def skip(self, reason: str, whole_block: bool = False) -> None:
+        """Leave out the visit's next step, or the rest of its block."""
+        self.order(requests.Skip(reason=reason, whole_block=whole_block))
+
+    def close_protocol(self) -> None:
+        """Leave the visit, which can be resumed later."""
+        self.order(requests.CloseProtocol())
+
     def order(self, request: requests.Order) -> msgspec.Raw:
         """Send any request that needs control, and return its result still encoded."""
         return self._control.send(request)

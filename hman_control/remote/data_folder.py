@@ -41,7 +41,7 @@ class DataFolder:
         path = self.root / name
         for file in (path, sidecar_of(path)):
             try:
-                inside = file.resolve().is_relative_to(self.root)
+                inside = self.holds(file.resolve())
                 special = file.exists() and not file.is_file()
             except (OSError, RuntimeError) as error:
                 raise InputError(f"cannot use {name}: {error}") from None
@@ -50,6 +50,10 @@ class DataFolder:
             if special:
                 raise InputError(f"{self.name_of(file)} is not an ordinary file")
         return path
+
+    def holds(self, resolved: PathLike) -> bool:
+        """Tell whether a path that has no links left in it is inside."""
+        return Path(resolved).is_relative_to(self.root)
 
     def name_of(self, path: Path) -> str:
         """Undo `path_of`."""

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -19,6 +20,10 @@ from hman_control.recordings.metadata import read_metadata, sidecar_of
 from hman_control.remote import requests
 from hman_control.remote.data_folder import CURVE, MODEL, TRACE, DataFolder, require_name
 from hman_drivers.errors import InputError, UnknownNameError
+from hman_drivers.profile import Profile
+
+if TYPE_CHECKING:
+    from hman_control.visits.plan import VisitPlan
 
 
 def warm_up() -> None:
@@ -84,6 +89,15 @@ def train_model(
     model = train(paths, curves, method=request.method)
     save_model(model, out, request.force)
     return name, model
+
+
+def read_protocol(
+    request: requests.OpenProtocol, robot: Profile, data: DataFolder
+) -> tuple["VisitPlan", Path]:
+    """Return a visit's plan and its folder. Only this job pays for importing visits."""
+    from hman_control.remote.protocols import plan_protocol
+
+    return plan_protocol(request, robot, data)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from hman_control.control.settings import Extent, Settings
 from hman_control.control.tasks import Task, TracingTask
@@ -23,6 +24,9 @@ from hman_control.service.describing import plain
 from hman_control.service.preparing import recording_task, tracing_task
 from hman_control.service.session import Session
 from hman_drivers.errors import InputError, RobotError
+
+if TYPE_CHECKING:
+    from hman_control.remote.served_visit import ServedVisit
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,9 @@ class Operator:
         self.stops = 0
         """Whoever stops the robot counts that here first, which voids the orders given before."""
         self.starting_motors = False
+        self.visit: ServedVisit | None = None
+        self._go_ahead: Warrant | None = None
+        self._robot = session.profile
         self._model: Model | None = None
         self._last_recording: str | None = None
         self._called_off = False
@@ -54,6 +61,11 @@ class Operator:
         # Two, so that a trial never waits for a training.
         self._planner, self._trainer = Worker(), Worker()
         self._planner.submit(jobs.warm_up)
+
+    @property
+    def next_curve(self) -> Curve | None:
+        """The open visit's curve, or else the loaded one."""
+        return visit.curve if (visit := self.visit) else self.curve
 
     def submit(self, order: requests.Order, lease: Lease) -> "Future[object]":
         """Queue an order. Its future gets the result, or the exception as a result."""
@@ -67,20 +79,28 @@ class Operator:
         with suppress(queue.Empty):
             steps, future = self._inbox.get(timeout=0.002 if self._pending else 0.01)
             self._pending.begin(steps, future.set_result)
-        trial = self._session.poll()
-        if trial and trial.metadata.kind == "record":
+        if self.visit is not None:
+            self._step_visit(self.visit)
+        elif (trial := self._session.poll()) and trial.metadata.kind == "record":
             self._last_recording = self.data.name_of(trial.path)
         self._pending.advance()
 
     def close(self) -> None:
-        """End the workers."""
+        """End the workers, and leave any visit."""
         self._planner.close()
         self._trainer.close()
+        self._close_visit()
 
     def _carry_out(self, order: requests.Order, warrant: Warrant) -> Steps[object]:
         _require_control(warrant)
         session = self._session
+        if self.visit and isinstance(order, requests.Start | requests.Set | requests.OpenProtocol):
+            raise RefusedError("busy", "a protocol is open: send close_protocol first")
         match order:
+            case requests.OpenProtocol():
+                return (yield from self._as("planning", self._open_visit(order, warrant)))
+            case requests.VisitOrder():
+                return self._steer_visit(order, warrant)
             case requests.LoadCurve():
                 yield from self._as("loading", self._load_curve(order, warrant))
             case requests.LoadModel():
@@ -198,9 +218,65 @@ class Operator:
             yield
         self._require_standing(warrant)
         session.reset(centred)
+        self._keep_stops(warrant)
         if warrant.stops != self.stops:
-            session.stop("a stop came during the reset")
-            self._require_standing(warrant)
+            raise RefusedError("cancelled", "a stop came during the reset")
+
+    def _open_visit(self, order: requests.OpenProtocol, warrant: Warrant) -> Steps[object]:
+        self._session.require_ready()
+        job = self._planner.submit(jobs.read_protocol, order, self._robot, self.data)
+        plan, folder = yield from awaited(job, lambda: self._require_standing(warrant))
+        if plan.powered:
+            require_power(plan.profile, self._session.confirmed)
+        from hman_control.remote.served_visit import ServedVisit
+
+        self.visit = ServedVisit(self._session, plan, folder, order)
+        self._keep_stops(warrant)
+        return self.visit.view
+
+    def _steer_visit(self, order: requests.VisitOrder, warrant: Warrant) -> object:
+        if (served := self.visit) is None:
+            raise InputError("no protocol is open: send open_protocol")
+        match order:
+            case requests.Proceed():
+                self._require_standing(warrant)
+                served.visit.proceed()
+                self._go_ahead = warrant
+            case requests.Hold():
+                served.visit.pause()
+            case requests.Redo():
+                served.visit.redo(order.reason, order.trial)
+            case requests.Skip():
+                served.visit.skip(order.reason, order.whole_block)
+            case requests.CloseProtocol():
+                if self._session.task is not None:
+                    raise InputError("a trial is running: finish or stop it first")
+                self._close_visit()
+                return None
+        self._step_visit(served)
+        return served.view
+
+    def _step_visit(self, served: "ServedVisit") -> None:
+        """A go-ahead holds only until a stop, and while the lease that gave it is alive."""
+        given = self._go_ahead
+        self.starting_motors = given is not None and self._session.task is None
+        if given is None or not given.lease.alive or given.stops != self.stops:
+            self._go_ahead, self.starting_motors = None, False
+            served.visit.pause()
+        try:
+            served.poll()
+        finally:
+            self.starting_motors = False
+
+    def _close_visit(self) -> None:
+        served, self.visit, self._go_ahead = self.visit, None, None
+        if served is not None:
+            served.close()
+
+    def _keep_stops(self, warrant: Warrant) -> None:
+        """Repeat a stop that a reset, or a new connection, has just wiped out."""
+        if warrant.stops != self.stops:
+            self._session.stop("a stop came during a reset")
 
     def _require_standing(self, warrant: Warrant) -> None:
         if warrant.stops != self.stops:

@@ -1,6 +1,6 @@
 """What the server answers. docs/protocol.md describes each field."""
 
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -48,7 +48,7 @@ class RunningTrial(msgspec.Struct, frozen=True):
     """The trial that is under way."""
 
     name: str
-    kind: Literal["record", "trace"]
+    kind: str
     participant: str
     settings: dict[str, Any]
 
@@ -57,7 +57,7 @@ class EndedTrial(msgspec.Struct, frozen=True):
     """A trial whose files are complete."""
 
     name: str
-    kind: Literal["record", "trace"]
+    kind: str
     outcome: str
     reason: str
     motors_released: bool
@@ -90,6 +90,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     settings: dict[str, Any]
     trial: RunningTrial | None
     last_trial: EndedTrial | None
+    visit: dict[str, Any] | None
     notice: Notice | None
     last_event: int
 

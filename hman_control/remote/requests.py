@@ -159,6 +159,56 @@ class Reset(Order, frozen=True):
     centred: bool = False
 
 
+class Participant(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Who takes part. What is left out is as the protocol says."""
+
+    code: Name | None = None
+    number: int | None = None
+    hand: Name | None = None
+    reach_m: tuple[float, float] | None = None
+    force_n: float | None = None
+    speed_m_per_s: float | None = None
+
+
+class OpenProtocol(Order, frozen=True, kw_only=True):
+    """Check a protocol, and open or resume a participant's visit. It waits for `proceed`."""
+
+    name: Name
+    participant: Participant = Participant()
+    advance: Literal["trial", "block"] = "block"
+    centred: bool = False
+
+
+class VisitOrder(Order, frozen=True):
+    """An order for the open visit."""
+
+
+class Proceed(VisitOrder, frozen=True):
+    """Give the go-ahead that the visit waits for."""
+
+
+class Hold(VisitOrder, frozen=True):
+    """Have the next trial wait for `proceed`."""
+
+
+class Redo(VisitOrder, frozen=True, kw_only=True):
+    """Reject a trial, by default the last one tried."""
+
+    reason: Text
+    trial: int | None = None
+
+
+class Skip(VisitOrder, frozen=True, kw_only=True):
+    """Leave out the next step, or the rest of its block."""
+
+    reason: Text
+    whole_block: bool = False
+
+
+class CloseProtocol(VisitOrder, frozen=True):
+    """Leave the visit, which can be resumed later."""
+
+
 class _Header(msgspec.Struct):
     command: msgspec.Raw = msgspec.Raw(b"\xc0")
     id: msgspec.Raw = msgspec.Raw(b"\xc0")
@@ -166,7 +216,8 @@ class _Header(msgspec.Struct):
 
 Upload = LoadCurve | LoadModel
 Anyone = Status | Curve | Events | Mark | Point | Stop | TakeControl | Heartbeat | ReleaseControl
-Known = Anyone | Upload | Train | Record | Trace | Set | Pause | Resume | Finish | Reset
+Visiting = OpenProtocol | Proceed | Hold | Redo | Skip | CloseProtocol
+Known = Anyone | Upload | Visiting | Train | Record | Trace | Set | Pause | Resume | Finish | Reset
 COMMANDS = tuple(str(kind.__struct_config__.tag) for kind in Known.__args__)
 UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeError)
 

@@ -244,6 +244,19 @@ class Session:
             self._setup = replace(self._setup, publish=self.endpoint)
             self._connect(centred)
 
+    def adopt(self, profile: Profile, rate: float, centred: bool = False) -> None:
+        """Go on with other limits or another rate. A change connects anew, so needs `centred`."""
+        require_range("the rate", rate, 100, 2000, "Hz")
+        self.require_ready()
+        if (profile, 1 / rate) != (self.profile, self._setup.period):
+            require_centred(profile, centred)
+            self.backend.close()
+            self.profile = profile
+            self._setup = replace(
+                self._setup, profile=profile, period=1 / rate, publish=self.endpoint
+            )
+            self._connect(centred)
+
     def adjust(self, **changes: object) -> Settings:
         """Change settings of the running trial, with no step in force, and return them all."""
         task = self._tracing()
