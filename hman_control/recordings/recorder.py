@@ -24,7 +24,7 @@ from hman_control.recordings.metadata import (
 )
 from hman_control.recordings.sample import RECORDING_COLUMNS, TRACING_COLUMNS, Sample
 from hman_control.recordings.timing import TimingLog
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, require_range
 
 Job = Callable[[], None]
 
@@ -32,6 +32,8 @@ WRITE_EVERY, SYNC_EVERY = 0.04, 0.9
 WRITE_STALL, SYNC_STALL = 2.0, 10.0
 """Seconds that a write, and a sync, may take before the disk counts as stalled."""
 MOST_LATE_EVENTS = 200
+MOST_ROWS = 9_000_000
+"""Over a day at 100 Hz, and within the size of file that can be read again."""
 
 
 def require_free_trial(path: Path, force: bool) -> None:
@@ -61,6 +63,9 @@ class Recorder:
     ) -> None:
         """Create the files. `hurry` wraps each thread's job, to set its priority."""
         require_free_trial(path, force)
+        if duration := metadata.settings["duration"]:
+            longest = 0.98 * MOST_ROWS * period
+            require_range(f"at {1 / period:g} Hz, the duration", duration, 0, longest, "s")
         self.path, self.metadata = path, metadata
         columns = TRACING_COLUMNS if metadata.kind == "trace" else RECORDING_COLUMNS
         self._header = (",".join(columns) + "\n").encode()
@@ -113,6 +118,8 @@ class Recorder:
             or now - max(self._synced, since) > SYNC_STALL
         ):
             return f"the disk that holds {self.path} has stalled"
+        if self._timing.ticks > MOST_ROWS:
+            return f"the trial reached its limit of {MOST_ROWS:,} rows"
         return self._error
 
     def close(self, ending: Ending) -> Ending:

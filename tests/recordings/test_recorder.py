@@ -91,6 +91,16 @@ def test_a_running_trial_is_synced_marked_incomplete_and_keeps_its_marks(tmp_pat
         )
 
 
+def test_no_trial_grows_too_large_to_open(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_ROWS", 500)
+    common = {"robot": "sim", "simulated_time": True, "publish": None}
+    with pytest.raises(hman.InputError, match="at 100 Hz, the duration"):
+        hman.record("eight", tmp_path / "long.csv", duration=6, **common)
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(hman.TrialError, match="limit of 500 rows"):
+        hman.record("eight", tmp_path / "laps.csv", laps=1000, **common)
+
+
 def test_nothing_is_overwritten_without_force(tmp_path):
     out = tmp_path / "r.csv"
     record(out, notes="first")
