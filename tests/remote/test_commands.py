@@ -39,7 +39,7 @@ def test_a_client_of_pyzmq_and_msgpack_trains_and_traces(server):
         assert name == "p_01-trace-001.csv"
         stream.socket.subscribe(b"")
         assert stream.receive()["state"] in ("approaching", "tracing")
-        eventually(lambda: plain.call("status") and stream.receive()["fx"] != 0)
+        eventually(lambda: plain.call("status") and abs(stream.receive()["fx"]) > 0.01)
         plain.call("mark", text="here")
         assert plain.call("set", settings={"stiffness_n_per_m": 300})["tempo"] == 0.9
         assert plain.refusal("set", settings={"path": "personal"})["kind"] == "input"
