@@ -19,11 +19,9 @@ class DryRun(NamedTuple):
     motions: Array
     """Rows of x, y, vx, vy."""
     s: Array
+    t: Array
+    """Progress and time, with one more row than `motions`: the moment of reaching the end."""
     lap_time: float
-
-    def time_at(self, s: float) -> float:
-        """Return when the run passed progress `s`."""
-        return min(float(np.searchsorted(self.s, s)), len(self.s) - 1) * STEP
 
 
 def dry_run(generator: Generator, laps: int) -> DryRun:
@@ -44,4 +42,5 @@ def dry_run(generator: Generator, laps: int) -> DryRun:
         )
     last_part = (end - s[-1]) / max(generator.s - s[-1], 1e-12) if curve.closed else 0.5
     generator.seek(0.0)
-    return DryRun(rows, np.array(s), (len(rows) - 1 + last_part) * STEP / laps)
+    t = STEP * np.append(np.arange(len(rows)), len(rows) - 1 + last_part)
+    return DryRun(rows, np.array([*s, end]), t, float(t[-1]) / laps)

@@ -30,12 +30,18 @@ class Leader:
         self._lookahead = Lookahead(self.reference, rig.delay, rig.period)
         self._vx, self._vy = vx, vy
         self._rate = rate
-        self._going = 1.0
+        self.going = 1.0
+        """From 1 while the handle keeps up, to 0 while the reference waits for it."""
         self.speed = math.hypot(vx, vy)
         """The motion's own speed, at a rate of one."""
 
-    def demand(self, state: State, dt: float, rate: float, gains: Gains, waits: bool) -> Demand:
-        """Advance by `dt`, at `rate` times the motion's own pace unless the person holds back."""
+    def demand(
+        self, state: State, dt: float, rate: float, gains: Gains, waits: bool, firmness: float = 1.0
+    ) -> Demand:
+        """Advance by `dt`, at `rate` times the motion's own pace unless the person holds back.
+
+        As `firmness` falls to 0 the pull is held to that of waiting, for a person who carries on.
+        """
         dx, dy = self.reference[0] - state.x, self.reference[1] - state.y
         dx, dy = dx + self.reference[2] * dt, dy + self.reference[3] * dt
         distance = math.hypot(dx, dy)
@@ -45,7 +51,7 @@ class Leader:
             behind = (dx * self._vx + dy * self._vy) / max(self.speed, 1e-9)
             lag = max(behind, distance / 2.5) if behind > -distance / 2 else 0.0
             goal = 1 - smoothstep((lag - SLOW_FROM) / (WAIT_FROM - SLOW_FROM))
-        going = self._going = toward(self._going, goal, dt / BRAKING, dt / RESUMING)
+        going = self.going = toward(self.going, goal, dt / BRAKING, dt / RESUMING)
         before = self._rate
         rate = self._rate = toward(before, rate * going, 8 * dt, 5 * dt)
 
@@ -57,7 +63,8 @@ class Leader:
         fx, fy = self._rig.force_for(vx, vy, lookahead.ax, lookahead.ay)
 
         stiffness, damping = gains
-        if going < 1.0:
-            pull = WAITING_FORCE + going * max(self._rig.force_limit - WAITING_FORCE, 0.0)
+        firmness *= going
+        if firmness < 1.0:
+            pull = WAITING_FORCE + firmness * max(self._rig.force_limit - WAITING_FORCE, 0.0)
             stiffness = min(stiffness, pull / max(distance, 1e-9))
         return Demand(self.reference, stiffness, damping, fx, fy)

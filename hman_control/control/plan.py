@@ -8,11 +8,13 @@ import numpy as np
 from hman_control.arrays import Array
 from hman_control.control.conditions import generator_for
 from hman_control.control.dry_run import STEP, DryRun, dry_run
+from hman_control.control.readout import Readout, readout_along
 from hman_control.control.rig import Rig, walls_of
 from hman_control.control.settings import Settings
 from hman_control.control.track import Track, track_of
 from hman_control.curves.curve import Curve
 from hman_control.learning.generator import Generator, Model
+from hman_control.learning.style.model import StyleModel
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
 
@@ -67,6 +69,8 @@ class Plan:
     run: DryRun
     peak_speed: float
     peak_acceleration: float
+    readout: Readout | None = None
+    """What adaptation changes, if it is to change more than the timing."""
 
     @property
     def lap_time(self) -> float:
@@ -98,6 +102,8 @@ class Plan:
 
 def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) -> Plan:
     """Rehearse `model` on `curve`. Refuse it, with the scale that would fit, if it hits a wall."""
+    if settings.adapt and not isinstance(model, StyleModel):
+        raise InputError("the paper's method cannot adapt: train with --method style")
     room = walls_of(profile)
     scale = 1.0
     try:
@@ -116,11 +122,17 @@ def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) 
         scale = round_down(scale * min(growth, 0.99))
     if scale < 1:
         raise CurveDoesNotFitError(curve.name, room, scale)
+    track = Track(curve, curve) if settings.path == "exact" else track_of(generator, run)
+    readout = None
+    if settings.adapt and settings.adapt_readout and settings.profile == "learned":
+        assert isinstance(model, StyleModel)
+        readout = readout_along(model, generator, track)
     return Plan(
         model,
         generator,
-        Track(curve, curve) if settings.path == "exact" else track_of(generator, run),
+        track,
         run,
         peak_speed=float(np.hypot(*rows[:, 2:].T).max()),
         peak_acceleration=float(np.hypot(*np.diff(rows[:, 2:], axis=0).T).max() / STEP),
+        readout=readout,
     )

@@ -31,6 +31,13 @@ class TracingTask:
         """The curve that is traced."""
         return self.plan.generator.curve
 
+    def applied_tempo(self, rig: Rig) -> float:
+        """Return the tempo that was set, lowered as far as the robot's own motion needs."""
+        settings, fastest = self.settings, self.plan.fastest_tempo(rig)
+        # Assist moves the hand at the tunnel's slowest pace, and follow does not move it at all.
+        driven = {"lead": 1.0, "assist": 1 - settings.pace_tolerance, "follow": 0.0}[settings.mode]
+        return settings.tempo if driven * settings.tempo <= fastest else fastest / driven
+
 
 @dataclass(frozen=True)
 class ProbeTask:
@@ -48,10 +55,6 @@ def common_slowdown(tasks: Iterable[TracingTask], rig: Rig) -> float:
 
     Slowing each only as far as it needs would undo their equal lap times.
     """
-    needs = [
-        # Rounding must not leave a slowed tempo a hair over its limit.
-        task.plan.fastest_tempo(rig) / task.settings.tempo * (1 - 1e-12)
-        for task in tasks
-        if task.settings.mode != "follow"
-    ]
-    return min([1.0, *needs])
+    least = min((task.applied_tempo(rig) / task.settings.tempo for task in tasks), default=1.0)
+    # Rounding must not leave a slowed tempo a hair over its limit.
+    return least if least == 1 else least * (1 - 1e-12)

@@ -46,7 +46,8 @@ def track_of(generator: Generator, run: DryRun) -> Track:
     curve = generator.curve
     path = getattr(generator, "path", None)
     if path is None:
-        s, xy = run.s[run.s < curve.length], run.motions[run.s < curve.length, :2]
+        s = run.s[run.s < curve.length]
+        xy = run.motions[: len(s), :2]
         offset = ((xy - curve.sample(curve.points, s)) * curve.sample(curve.normals, s)).sum(axis=1)
         offset = np.interp(curve.arc, s, offset, period=curve.length if curve.closed else None)
         path = personal_path(curve, offset, math.inf)

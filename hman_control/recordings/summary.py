@@ -9,6 +9,9 @@ from hman_control.arrays import Array
 from hman_control.control.states import Phase
 from hman_control.traces.trace import Trace
 
+NEARLY_A_LAP = 0.97
+"""A person who sets the pace need not reach the very tip of an open curve."""
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -17,7 +20,7 @@ class Summary:
     laps: float
     peak_force_n: float
     lap_s: float | None
-    """The mean time of the whole laps."""
+    """The mean time of the whole laps, as achieved."""
     tracking_rms_mm: float | None
     person_force_n: float | None
     """The mean size of the person's force, which is an estimate unless the robot has a sensor."""
@@ -44,6 +47,16 @@ def mean_lap_time(t: Array, laps: Array, steady: NDArray[np.bool_]) -> float | N
     return float(seconds / count) if count else None
 
 
+def single_lap_time(trace: Trace) -> float | None:
+    """Return the time of a first lap, or of an open curve, less what the ramps added to it."""
+    columns = trace.columns
+    if "ramp" not in columns or (furthest := columns["laps"].max()) < NEARLY_A_LAP:
+        return None
+    moving = np.isin(columns["state_code"], (Phase.TRACING, Phase.STOPPING))
+    within = moving & (np.maximum.accumulate(columns["laps"]) < min(furthest, 1.0))
+    return float((np.diff(trace.t) * (columns["ramp"] * within)[1:]).sum())
+
+
 def summarise(trace: Trace) -> Summary:
     """Summarise the samples of a trial."""
     columns, steady = trace.columns, steady_rows(trace)
@@ -56,7 +69,7 @@ def summarise(trace: Trace) -> Summary:
     return Summary(
         laps=float(columns["laps"].max()),
         peak_force_n=float(np.hypot(columns["fx"], columns["fy"]).max()),
-        lap_s=mean_lap_time(trace.t, columns["laps"], steady),
+        lap_s=mean_lap_time(trace.t, columns["laps"], steady) or single_lap_time(trace),
         tracking_rms_mm=tracking,
         person_force_n=person,
     )

@@ -20,8 +20,8 @@ def plain(value: object) -> Any:
 def pace_of(task: TracingTask, rig: Rig) -> dict[str, float]:
     """Return what the limits make of the tempo and the stiffness that were asked for."""
     settings = task.settings
-    tempo = min(settings.tempo, task.plan.fastest_tempo(rig))
-    stable = rig.stable_gains(rig.spring_delay).stiffness
+    tempo = task.applied_tempo(rig)
+    stable = rig.stable_gains(rig.spring_delay if settings.mode == "lead" else rig.delay).stiffness
     return {
         "applied_tempo": tempo,
         "slowed_percent": 100 * (1 - tempo / settings.tempo),

@@ -1,0 +1,94 @@
+"""Assist mode: the person moves freely inside a tunnel, and is helped only outside it."""
+
+import math
+
+from hman_control.control.law import Demand
+from hman_control.control.leader import WAITING_FORCE
+from hman_control.control.partnership import Partnership
+from hman_control.control.ramp import smoothstep, toward
+from hman_control.control.rig import Gains
+from hman_control.control.settings import Settings
+from hman_control.control.tether import ARRIVED, Tether, wall
+from hman_drivers.robot import State
+
+SLACK = 0.15
+"""The seconds of travel that a person may lose or gain, at too slow or fast a pace, unhelped."""
+PUSH_STIFFNESS = 400.0
+"""In N/m, at most. The ends of the tunnel are softer than its sides, as people's pace is looser."""
+ARRIVAL = 0.3
+"""The back end's deceleration toward the end of an open curve, in m/s²."""
+QUICKENING = 0.5
+"""Seconds in which the back end gets up to its speed."""
+
+
+class Assist:
+    """The tunnel has two sides, a back end that moves at the slowest pace, and a front end."""
+
+    def __init__(
+        self, partnership: Partnership, settings: Settings, s: float, state: State
+    ) -> None:
+        plan = partnership.plan
+        self._partnership, self._fading = partnership, partnership.fading
+        self._tether = Tether(plan.track, partnership.rig, s)
+        self._slack = SLACK * plan.track.path.length / plan.lap_time
+        self._behind = self._ahead = -self._slack * settings.tempo
+        """Metres by which the handle is past the back end, and past the front end."""
+        self._going = 1.0
+        self.s, self.finished = s, False
+
+    def demand(
+        self, state: State, dt: float, drive: float, gains: Gains, settings: Settings
+    ) -> Demand:
+        """Push the handle back into the tunnel, if it has left it."""
+        tether, partnership = self._tether, self._partnership
+        tether.update(state)
+        advance, self.s = tether.s - self.s, tether.s
+        self.finished = tether.left < ARRIVED
+        learned = partnership.velocity_for(tether, tether.x, tether.y, settings, drive * dt)
+
+        level = self._fading.level
+        stiffness, damping = tether.stable(gains)
+        gains = tether.stable(Gains(stiffness * level, damping * math.sqrt(level)))
+        side = math.copysign(1.0, tether.aside)
+        across, slip = wall(side * tether.aside - settings.tunnel_m, side * tether.sideways, gains)
+        across, slip = -side * across, -side * slip
+        along, slide = self._pace(math.hypot(*learned), dt, drive, stiffness, gains, settings)
+        if drive == 1:
+            self._fading.update(across != 0 or along != 0, advance, dt, settings.fade)
+        stop, brake = tether.end_stop(gains, settings.tunnel_m)
+        along, slide = along + stop, slide + brake
+
+        (x, y, vx, vy), tx, ty = state[:4], tether.tx, tether.ty
+        target = (
+            x + along * tx - across * ty,
+            y + along * ty + across * tx,
+            vx + slide * tx - slip * ty,
+            vy + slide * ty + slip * tx,
+        )
+        return Demand(target, *gains, 0.0, 0.0, (tether.x, tether.y, *learned))
+
+    def _pace(
+        self, pace: float, dt: float, drive: float, full: float, gains: Gains, settings: Settings
+    ) -> tuple[float, float]:
+        """Move the tunnel's ends, and return `wall` for them, along the tangent.
+
+        They are kept relative to the handle, so a jump of the closest point does not move them.
+        """
+        tether, share = self._tether, 1 - settings.pace_tolerance
+        softening = PUSH_STIFFNESS / max(full, PUSH_STIFFNESS)
+        deepest = WAITING_FORCE / PUSH_STIFFNESS
+        slowest = min(
+            pace * min(share, self._partnership.fastest_tempo / self._partnership.tempo(settings)),
+            math.sqrt(2 * ARRIVAL * max(tether.left, 0.0)),
+        )
+        # The back end waits for a person who holds back, as the reference does in lead mode.
+        goal = 1 - smoothstep(2 * self._behind / deepest - 1)
+        self._going = toward(self._going, goal, 1.0, dt / QUICKENING)
+        losing = slowest * drive * self._going - tether.forward
+        gaining = tether.forward - pace / share
+        slack = self._slack * settings.tempo
+        self._behind = min(max(self._behind + losing * dt, -slack), deepest)
+        self._ahead = min(max(self._ahead + gaining * dt, -slack), deepest)
+        push, hurry = wall(self._behind * softening, losing * softening**0.5, gains)
+        hold, slow = wall(self._ahead * softening, gaining * softening**0.5, gains)
+        return push - hold, hurry - slow
