@@ -167,6 +167,8 @@ def main():
         socket.setsockopt(zmq.ROUTER_MANDATORY, 1)
         socket.setsockopt(zmq.MAXMSGSIZE, 1024)
         socket.setsockopt(zmq.LINGER, 0)
+        # Without a domain, libzmq takes any bytes for a message, a web page's POST among them.
+        socket.setsockopt(zmq.ZAP_DOMAIN, b"hman")
         socket.bind(sys.argv[1] if len(sys.argv) > 1 else "tcp://127.0.0.1:*")
         print(f'address = "{socket.getsockopt_string(zmq.LAST_ENDPOINT)}"', flush=True)
         robot = PointMass()

@@ -69,6 +69,7 @@ class ZmqEmulator(LinkEmulator):
         socket.setsockopt(zmq.ROUTER_MANDATORY, 1)
         socket.setsockopt(zmq.MAXMSGSIZE, LONGEST_MESSAGE)
         socket.setsockopt(zmq.LINGER, 0)
+        socket.setsockopt(zmq.ZAP_DOMAIN, b"hman")  # It shuts out bytes that are not ZMTP 3.
         try:
             socket.bind(address)
         except zmq.ZMQError as error:

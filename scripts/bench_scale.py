@@ -1,6 +1,6 @@
 """Time the reading and aligning of long traces and large curves, each in a fresh process.
 
-Run: python scripts/benchmark_scale.py    (Linux or macOS; the traces are synthetic)
+Run: python scripts/bench_scale.py    (Linux or macOS; the traces are synthetic)
 """
 
 import resource

@@ -1,6 +1,6 @@
 """Time how soon the Articares driver zeroes the emulated motors, and what a shove does to force.
 
-    python scripts/time_articares.py [REPEATS]
+    python scripts/bench_articares.py [REPEATS]
 
 All times are taken at the emulator, with its default round trip of 5 ms.
 """

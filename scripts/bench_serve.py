@@ -1,6 +1,6 @@
 """Time `hman serve` on the simulator, and count the ticks that its clients cost.
 
-python scripts/benchmark_serve.py [SECONDS]
+python scripts/bench_serve.py [SECONDS]
 """
 
 import multiprocessing
