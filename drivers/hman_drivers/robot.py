@@ -77,8 +77,6 @@ class Description:
     has_sync_input: bool = False
     has_watchdog: bool = False
     """Whether the far end cuts the motors by itself when commands stop arriving."""
-    centre: tuple[float, float] | None = None
-    """The origin in the device's own coordinates, if those outlast a connection."""
 
 
 class Robot(Protocol):

@@ -61,7 +61,7 @@ class Metadata(msgspec.Struct, kw_only=True):
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
     software: str
-    kind: Literal["record", "trace", "probe"]
+    kind: Literal["record", "trace"]
     participant: str
     hand: str
     notes: str

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from hman_control.control.rig import Rig
-from hman_control.control.tasks import ProbeTask, Task, TracingTask
+from hman_control.control.tasks import ProbeTask, RecordingTask, Task, TracingTask
 from hman_control.curves.record import curve_record
 from hman_control.recordings.metadata import Labels, Metadata
 
@@ -36,12 +36,11 @@ def describe_trial(
     """Return the metadata of a trial that is about to start."""
     asked = task.push if isinstance(task, ProbeTask) else task.extent
     settings = {"rate_hz": round(1 / rig.period, 6), **plain(asked)}
-    tracing = isinstance(task, TracingTask)
     if isinstance(task, TracingTask):
         settings |= plain(task.settings) | pace_of(task, rig)
     return Metadata(
         software=f"hman-control {version('hman-control')}",
-        kind="trace" if tracing else "probe" if task.curve is None else "record",
+        kind="record" if isinstance(task, RecordingTask) else "trace",
         **msgspec.structs.asdict(labels),
         started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
         settings=settings,

@@ -55,16 +55,16 @@ class ImperialRobot:
         self.counts = first.values
         """The two encoders, as last read."""
         here = handle_from_cables(first.values[0] * self._step, first.values[1] * self._step)
-        self._origin = profile.home_to_centre_m or here
+        self.centre = profile.home_to_centre_m or here
+        """The origin in the device's own coordinates, which outlast a connection."""
         self.description = Description(
             name=connection.name,
             max_force=math.sqrt(2) * (self._motor_limit or 0.0),
             loop_delay=self.pacing.loop_delay,
             has_force_sensor=self._sensor is not None,
             has_sync_input=profile.sync_pin is not None,
-            centre=self._origin,
         )
-        self._x, self._y = here[0] - self._origin[0], here[1] - self._origin[1]
+        self._x, self._y = here[0] - self.centre[0], here[1] - self.centre[1]
         if profile.origin == "home":
             require_homed(self._x, self._y, profile.workspace_m)
         self._sampled = first.sent + self.pacing.round_trip / 2
@@ -165,7 +165,7 @@ class ImperialRobot:
         for request, sent, values in replies:
             if request.reply is protocol.COUNTS:
                 x, y = handle_from_cables(values[0] * self._step, values[1] * self._step)
-                x, y = x - self._origin[0], y - self._origin[1]
+                x, y = x - self.centre[0], y - self.centre[1]
                 if abs(x - self._x) + abs(y - self._y) > _IMPOSSIBLE_STEP:
                     self._connection.fail_as_garbage("an impossible position")
                 # Replies carry no time. A late one counts as old, which errs on the safe side.

@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 
 from hman_drivers.errors import LinkError, ProtocolError, RobotError
 from hman_drivers.link.handshake import PATIENCE, Greeter
@@ -67,7 +66,6 @@ class LinkRobot:
         self.session.release(PATIENCE)
         first = self.session.newest
         self._centre = profile.centre(first.x, first.y)
-        self.description = replace(self.description, centre=self._centre)
         self._state = self._newest_state()
 
     def read(self) -> State:
