@@ -45,6 +45,7 @@ class ProbeTask:
 
     push: Push
     curve = None
+    extent = Extent()
 
 
 Task = RecordingTask | TracingTask | ProbeTask

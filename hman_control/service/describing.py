@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from hman_control.control.rig import Rig
-from hman_control.control.tasks import ProbeTask, RecordingTask, Task, TracingTask
+from hman_control.control.tasks import RecordingTask, Task, TracingTask
 from hman_control.curves.record import curve_record
 from hman_control.recordings.metadata import Labels, Metadata
 
@@ -34,8 +34,7 @@ def describe_trial(
     task: Task, labels: Labels, rig: Rig, realtime: bool, simulated_time: bool
 ) -> Metadata:
     """Return the metadata of a trial that is about to start."""
-    asked = task.push if isinstance(task, ProbeTask) else task.extent
-    settings = {"rate_hz": round(1 / rig.period, 6), **plain(asked)}
+    settings = {"rate_hz": round(1 / rig.period, 6), **plain(task.extent)}
     if isinstance(task, TracingTask):
         settings |= plain(task.settings) | pace_of(task, rig)
     return Metadata(
