@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hman_control.control.tasks import common_slowdown as common_slowdown
     from hman_control.curves.curve import Curve as Curve
     from hman_control.emulation import emulate as emulate
+    from hman_control.exporting import export as export
     from hman_control.files.curves import load_curve as load_curve
     from hman_control.files.models import load_model as load_model
     from hman_control.files.models import save_model as save_model
@@ -20,14 +21,16 @@ if TYPE_CHECKING:
     from hman_control.files.traces import read_trace as read_trace
     from hman_control.files.traces import write_trace as write_trace
     from hman_control.generation import generate as generate
-    from hman_control.recordings.force import interaction_force as interaction_force
     from hman_control.homing import home as home
+    from hman_control.recordings.force import interaction_force as interaction_force
     from hman_control.recordings.metadata import Labels as Labels
     from hman_control.recordings.trial import Trial as Trial
     from hman_control.recordings.trial import load_trial as load_trial
+    from hman_control.relaying import relay_to_lsl as relay_to_lsl
     from hman_control.remote.client import Client as Client
     from hman_control.remote.errors import RefusedError as RefusedError
     from hman_control.remote.server import CommandServer as CommandServer
+    from hman_control.reporting import report as report
     from hman_control.service.keys import make_keys as make_keys
     from hman_control.service.outcomes import TrialError as TrialError
     from hman_control.service.outcomes import TrialInterrupted as TrialInterrupted
@@ -77,6 +80,9 @@ _EXPORTS = {
     "hman_control.visits.plan": ("plan_visit",),
     "hman_control.visits.running": ("run_visit",),
     "hman_control.visits.visit": ("Visit",),
+    "hman_control.exporting": ("export",),
+    "hman_control.relaying": ("relay_to_lsl",),
+    "hman_control.reporting": ("report",),
     "hman_drivers.errors": ("HmanError", "InputError", "RobotError"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

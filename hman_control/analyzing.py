@@ -1,21 +1,40 @@
 """Measuring traces, and comparing generated runs with the people they imitate."""
 
+import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, overload
 
-from msgspec.structs import replace
+import msgspec
 
 from hman_control.analysis.comparison import compared
 from hman_control.analysis.results import Analysis
-from hman_control.analysis.summary import analyze_trace
+from hman_control.analysis.summary import Examination, examine
 from hman_control.curves.curve import Curve
 from hman_control.files.curves import load_curve
-from hman_control.files.traces import TraceSource, read_trace
+from hman_control.files.traces import TraceSource
 from hman_control.files.writing import PathLike
+from hman_control.recordings.sources import Source, open_source
 from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError
+
+log = logging.getLogger("hman_control")
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """One trace with all that was found in it."""
+
+    name: str
+    source: Source
+    curve: Curve | None
+    found: Examination | None
+    problem: str = ""
+    """Why nothing was found, as when a fault ended a trial during its approach."""
+    generated: bool = False
 
 
 @overload
@@ -52,11 +71,35 @@ def analyze(
 ) -> Analysis | list[Analysis]:
     """Return the analysis of one trace, or a list of analyses for a list of traces.
 
+    Of a trial only the steady part counts, and its own curve is the default. A folder stands for
+    its trials, or for those that its visit kept, and gives a list.
+
     Each trace after the first is compared with the first. If `generated` runs are given, they
     follow in the result, and each is compared with the person in the same position instead, or
     with the only person. `columns` and the units apply to `traces` alone.
     """
-    people = traces if isinstance(traces, list) else [traces]
+    given = traces if isinstance(traces, list) else [traces]
+    results = []
+    for each in studies(given, curve, generated, (columns, time_unit, length_unit)):
+        if each.found:
+            results.append(each.found.analysis)
+        elif any(map(is_folder, given)):
+            log.warning("Left out: %s.", each.problem)
+        else:
+            raise InputError(each.problem)
+    if not results:
+        raise InputError("none of these trials has any steady tracing to measure")
+    return results if isinstance(traces, list) or generated or is_folder(traces) else results[0]
+
+
+def studies(
+    traces: Sequence[TraceSource],
+    curve: Curve | PathLike | None,
+    generated: Sequence[TraceSource],
+    reading: tuple[str | Sequence[str | int] | None, str | None, str | None],
+) -> Iterator[Study]:
+    """Yield what `analyze` finds, trace by trace. `reading` is its columns and two units."""
+    people = [each for given in traces for each in (_kept(given) if is_folder(given) else [given])]
     if not people:
         raise InputError("name at least one trace")
     if generated and len(people) not in (1, len(generated)):
@@ -65,32 +108,68 @@ def analyze(
             "give one run for each person, in the same order, or name one person"
         )
     template = None if curve is None else load_curve(curve)
-    results = [
-        analyze_trace(
-            read_trace(source, columns=columns, time_unit=time_unit, length_unit=length_unit),
-            template,
-        )
-        for source in people
+    names = _told_apart([*people, *generated])
+    references: list[tuple[Analysis | None, Curve | None]] = []
+    for name, given in zip(names, people, strict=False):
+        study = _study(name, open_source(given, *reading), template)
+        if generated or (study.found and not references):
+            references.append((study.found.analysis if study.found else None, study.curve))
+            yield study
+        else:
+            yield _against(study, *references[0]) if references else study
+    for index, (name, run) in enumerate(zip(names[len(people) :], generated, strict=True)):
+        person, traced = references[index % len(people)]
+        source = open_source(run)
+        study = _study(name, source, source.curve(template) or traced)
+        yield replace(_against(study, person, traced), generated=True)
+
+
+def is_folder(source: object) -> bool:
+    """Say whether what was given as a trace is a folder."""
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
+
+
+def _kept(folder: Any) -> list[Path]:
+    from hman_control.visits.contents import Visits, trials_in
+
+    visits = Visits()
+    paths = trials_in(Path(folder))
+    kept = [path for path in paths if (made := visits.of(path)) is None or made.attempt.kept]
+    if not kept:
+        raise InputError(f"the visit in {folder} has kept no trial: name a trial's file instead")
+    return kept
+
+
+def _study(name: str | None, source: Source, template: Curve | None) -> Study:
+    name, curve = name or source.trace.name, source.curve(template)
+    try:
+        found = examine(replace(source.steady(), name=name), curve)
+    except InputError as error:
+        if source.trial is None:
+            raise
+        return Study(name, source, curve, None, str(error))
+    return Study(name, source, curve, found)
+
+
+def _against(study: Study, reference: Analysis | None, traced: Curve | None) -> Study:
+    if study.found is None or reference is None:
+        return study
+    if study.curve and traced and not study.curve.same_as(traced):
+        # Laps and places of different curves have nothing in common.
+        reference = msgspec.structs.replace(reference, laps=None, speed_by_place=None)
+    analysis = compared(study.found.analysis, reference)
+    return replace(study, found=study.found._replace(analysis=analysis))
+
+
+def _told_apart(sources: list[TraceSource]) -> list[str | None]:
+    """Return the whole path, or a numbered name, for traces whose own names are the same."""
+    paths = [os.fspath(each) if isinstance(each, str | os.PathLike) else None for each in sources]
+    names = [
+        Path(path).stem if path else each.name if isinstance(each, Trace) else "trace"
+        for path, each in zip(paths, sources, strict=True)
     ]
-    results += [analyze_trace(read_trace(source), template) for source in generated]
-    results = _told_apart(results, [*people, *generated])
-    if generated:
-        shown, made = results[: len(people)], results[len(people) :]
-        return shown + [compared(run, shown[i % len(shown)]) for i, run in enumerate(made)]
-    if isinstance(traces, list):
-        return results[:1] + [compared(other, results[0]) for other in results[1:]]
-    return results[0]
-
-
-def _told_apart(results: list[Analysis], sources: list[TraceSource]) -> list[Analysis]:
-    """Name traces by their whole path, or number them, where their own names are the same."""
-    uses = Counter(result.name for result in results)
+    uses = Counter(names)
     return [
-        result
-        if uses[result.name] == 1
-        else replace(
-            result,
-            name=str(source) if isinstance(source, str | os.PathLike) else f"{result.name} {i}",
-        )
-        for i, (result, source) in enumerate(zip(results, sources, strict=True), start=1)
+        None if uses[name] == 1 else path or f"{name} {number}"
+        for number, (name, path) in enumerate(zip(names, paths, strict=True), start=1)
     ]

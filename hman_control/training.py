@@ -6,13 +6,14 @@ from typing import Any, Literal, get_args
 
 from hman_control.curves.curve import Curve
 from hman_control.files.curves import load_curve
-from hman_control.files.traces import TraceSource, read_trace
+from hman_control.files.traces import TraceSource
 from hman_control.files.writing import PathLike
 from hman_control.learning.demonstration import demonstration
 from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.paper.network import Activation
 from hman_control.learning.style.model import StyleModel
 from hman_control.learning.style.training import train_style
+from hman_control.recordings.sources import open_source
 from hman_drivers.errors import InputError, UnknownNameError
 
 Method = Literal["style", "paper"]
@@ -20,7 +21,7 @@ Method = Literal["style", "paper"]
 
 def train(
     traces: "TraceSource | Sequence[TraceSource]",
-    curve: Curve | PathLike | Sequence[Curve | PathLike],
+    curve: Curve | PathLike | Sequence[Curve | PathLike] | None = None,
     *,
     method: Method = "style",
     activation: Activation | None = None,
@@ -31,25 +32,31 @@ def train(
 ) -> StyleModel | PaperModel:
     """Return the model of the person who made one trace, or a list of them.
 
-    `curve` is the one that all of them follow, or a list with one for each. Where they start and
-    which way they run is found. `activation` and `c_and_lambda`, which are otherwise Gaussian and
-    tuned, belong to the paper's method. The remaining arguments are those of `read_trace`.
+    `curve` is the one that all of them follow, or a list with one for each; by default each trial
+    has its own. Where they start and which way they run is found, and only a trial's steady part
+    counts. `activation` and `c_and_lambda`, which are otherwise Gaussian and tuned, belong to the
+    paper's method. The remaining arguments are those of `read_trace`.
     """
     if method not in get_args(Method):
         raise UnknownNameError("method", method, get_args(Method))
     if method != "paper" and (activation, c_and_lambda) != (None, None):
         raise InputError("the activation, c and λ can be set only for --method paper")
-    sources, curves = _listed(traces), [load_curve(each) for each in _listed(curve)]
-    if not sources or len(curves) not in (1, len(sources)):
+    sources = _listed(traces)
+    named = [None if each is None else load_curve(each) for each in _listed(curve)]
+    if not sources or len(named) not in (1, len(sources)):
         raise InputError(
             f"give one curve for all the traces, or one for each: there are {len(sources)} traces "
-            f"and {len(curves)} curves"
+            f"and {len(named)} curves"
         )
-    curves *= len(sources) // len(curves)
-    read = [
-        read_trace(source, columns=columns, time_unit=time_unit, length_unit=length_unit)
-        for source in sources
-    ]
+    read, curves = [], []
+    for given, template in zip(sources, named * (len(sources) // len(named)), strict=True):
+        source = open_source(given, columns, time_unit, length_unit)
+        if (traced := source.curve(template)) is None:
+            raise InputError(
+                f"{source.trace.name} is not a trial, so its curve is unknown: name it with --curve"
+            )
+        read.append(source.steady())
+        curves.append(traced)
     # This also refuses, for either method, a trace that does not follow its curve.
     demonstrations = [demonstration(*pair) for pair in zip(read, curves, strict=True)]
     if method == "style":

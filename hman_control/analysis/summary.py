@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from hman_control.analysis.knee import estimate_law
 from hman_control.analysis.laps import starts_by_recurrence, starts_on_curve
 from hman_control.analysis.results import Analysis, Distance, Laps
 from hman_control.analysis.smoothness import sparc
-from hman_control.control.states import Phase
 from hman_control.curves.alignment import Alignment, align
 from hman_control.curves.curve import Curve
 from hman_control.learning.following import require_following
@@ -27,9 +27,24 @@ LONG_GAP = 0.5
 Span = tuple[float, float]
 
 
+class Examination(NamedTuple):
+    """An analysis, and the samples that it rests on."""
+
+    analysis: Analysis
+    motion: Kinematics
+    alignment: Alignment | None
+    """None unless the trace follows a curve."""
+    laps: list[Span]
+
+
 def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
     """Measure a trace, be it a person's or a model's, and its accuracy if `curve` is given."""
-    whole = kinematics(_while_tracing(trace))
+    return examine(trace, curve).analysis
+
+
+def examine(trace: Trace, curve: Curve | None) -> Examination:
+    """As `analyze_trace`, keeping what a figure needs."""
+    whole = kinematics(trace)
     motion = whole.part(whole.active)
     moving = motion.moving
     if moving.sum() < FEWEST_SAMPLES:
@@ -56,7 +71,7 @@ def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
         notes.append(f"No lap times: the trace {reason}.")
     if not motion.measured.all():
         notes.append(f"{STEP * np.sum(~motion.measured):.1f} s in and beside gaps are left out.")
-    return Analysis(
+    analysis = Analysis(
         name=trace.name,
         duration_s=float(motion.t[-1] - motion.t[0]),
         cutoff_hz=motion.cutoff_hz,
@@ -74,12 +89,7 @@ def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
         sparc=_mean_sparc(motion, laps),
         notes=tuple(notes),
     )
-
-
-def _while_tracing(trace: Trace) -> Trace:
-    """Return a powered trial without its approach, pauses and stop, and any other trace whole."""
-    tracing = trace.columns.get("state_code", np.empty(0)) == Phase.TRACING
-    return Trace(trace.t[tracing], trace.xy[tracing], trace.name) if tracing.any() else trace
+    return Examination(analysis, motion, alignment, laps)
 
 
 def _lap_spans(motion: Kinematics, alignment: Alignment | None) -> list[Span]:

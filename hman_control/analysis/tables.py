@@ -33,7 +33,7 @@ def measures_table(analyses: Sequence[Analysis]) -> Rows:
                 _number(each.sparc, ".2f"),
             ]
         )
-    return _without_empty_columns(rows)
+    return without_empty_columns(rows)
 
 
 def comparisons_table(analyses: Sequence[Analysis]) -> Rows:
@@ -53,7 +53,7 @@ def comparisons_table(analyses: Sequence[Analysis]) -> Rows:
         columns = zip(*differences, strict=True)
         sizes = [[abs(value) for value in column if value is not None] for column in columns]
         rows.append(["mean size", *(_number(fmean(size) if size else None) for size in sizes)])
-    return _without_empty_columns(rows)
+    return without_empty_columns(rows)
 
 
 def _number(value: float | None, form: str = ".1f") -> str:
@@ -65,6 +65,7 @@ def _estimate(value: float | None, interval: Interval | None, form: str) -> str:
     return _number(value, form) + span
 
 
-def _without_empty_columns(rows: Rows) -> Rows:
+def without_empty_columns(rows: Rows) -> Rows:
+    """Return a table without the columns in which nothing is known."""
     filled = [any(cell != UNKNOWN for cell in column[1:]) for column in zip(*rows, strict=True)]
     return [[cell for cell, keep in zip(row, filled, strict=True) if keep] for row in rows]

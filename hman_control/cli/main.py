@@ -11,6 +11,7 @@ from typing import NoReturn
 import typer
 
 from hman_control.cli import commands
+from hman_control.cli.own_inputs import require_inputs_spared
 from hman_drivers.errors import HmanError, InputError
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 3, 130
@@ -31,6 +32,7 @@ def with_statuses(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: object) -> None:
         try:
+            require_inputs_spared(arguments)
             command(**arguments)
         except HmanError as error:
             leave(BAD_INPUT if isinstance(error, InputError) else FAULT, error)

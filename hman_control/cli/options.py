@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from hman_drivers.errors import InputError
+
 if TYPE_CHECKING:
     from hman_control.curves.curve import Curve
 
@@ -32,3 +34,12 @@ def placed_curve(
     from hman_control.files.curves import load_curve
 
     return load_curve(name, scale=scale, rotate_deg=rotate_deg, move_m=move_m, reverse=reverse)
+
+
+def placed_curves(
+    names: list[str], scale: float, rotate_deg: float, move_m: tuple[float, float]
+) -> "list[Curve]":
+    """Load the curves of a command that can do without, as a trial brings its own."""
+    if not names and (scale, rotate_deg, *move_m) != (1, 0, 0, 0):
+        raise InputError("--scale, --rotate-deg and --move-m place the curve: name it with --curve")
+    return [placed_curve(name, scale, rotate_deg, move_m, False) for name in names]

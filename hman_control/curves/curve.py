@@ -139,6 +139,12 @@ class Curve:
         sampled: Array = values[node] * (1 - part) + values[node + 1] * part
         return sampled
 
+    def same_as(self, other: "Curve") -> bool:
+        """Say whether `other` has this shape, place, start and direction, to 0.1 mm."""
+        along = np.linspace(0, 1, 200)
+        ours, theirs = (each.sample(each.points, along * each.length) for each in (self, other))
+        return self.closed == other.closed and bool(np.abs(ours - theirs).max() < 1e-4)
+
     def scaled(self, factor: float) -> Self:
         """Return this curve enlarged about the origin."""
         require_range("scale", factor, 1e-3, 1e3)

@@ -66,6 +66,12 @@ def literal(text: str) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
+def short_label(text: str, longest: int = 32) -> str:
+    """Return a user's name for something as `literal` does, on one line that fits a legend."""
+    line = "".join(each if each.isprintable() else " " for each in text)
+    return literal(line if len(line) <= longest else f"…{line[1 - longest :]}")
+
+
 def figure_format(path: PathLike, force: bool = False) -> str:
     """Return the format that a path asks for. Call it before slow work, to refuse promptly."""
     kind = Path(path).suffix.lower().removeprefix(".")
@@ -75,11 +81,11 @@ def figure_format(path: PathLike, force: bool = False) -> str:
     return kind
 
 
-def render_figure(figure: Figure, kind: str) -> bytes:
+def render_figure(figure: Figure, kind: str, dpi: int | None = None) -> bytes:
     """Return a figure as the content of a "png", "svg" or "pdf" file."""
     content = io.BytesIO()
     with rc_context(_SETTINGS):
-        figure.savefig(content, format=kind, metadata=_UNDATED.get(kind))
+        figure.savefig(content, format=kind, dpi=dpi, metadata=_UNDATED.get(kind))
     return content.getvalue()
 
 

@@ -4,10 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.quiver import Quiver
+from matplotlib.ticker import FuncFormatter
 from scipy.spatial import KDTree
 
 from hman_control.arrays import Array
-from hman_control.figures.style import SINGLE_COLUMN, TEMPLATE, literal, styled_figure
+from hman_control.figures.style import SINGLE_COLUMN, TEMPLATE, styled_figure
 from hman_control.learning.generator import Generator
 
 ARROWS_ACROSS, ARROWS_DEEP = 30, 2.2
@@ -50,8 +51,14 @@ def draw_velocity_field(axes: Axes, generator: Generator) -> Quiver:
 
 def velocity_field_figure(generator: Generator) -> Figure:
     """Return the field as a figure of its own."""
-    with styled_figure(SINGLE_COLUMN, SINGLE_COLUMN) as figure:
+    with styled_figure(SINGLE_COLUMN, 3.0) as figure:
         axes = figure.subplots()
-        figure.colorbar(draw_velocity_field(axes, generator), label="speed (m/s)", shrink=0.8)
-        axes.set_title(literal(generator.curve.name))
+        figure.colorbar(draw_velocity_field(axes, generator), label="speed (m/s)", aspect=30)
+        axes.set(xlabel="x (cm)", ylabel="y (cm)", adjustable="datalim")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(FuncFormatter(_in_centimetres))
     return figure
+
+
+def _in_centimetres(metres: float, _: object) -> str:
+    return f"{round(100 * metres, 6):zg}".replace("-", "−")

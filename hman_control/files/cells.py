@@ -59,3 +59,12 @@ def looks_cut_off(last: str, earlier: list[str]) -> bool:
     largest = max(abs(parse_cell(cell) or 0) for cell in endings)
     shorter = len(cells[-1].partition(".")[2]) < min(median(digits), 9)
     return shorter or abs(parse_cell(cells[-1]) or 0) > max(10 * largest, 0.99)
+
+
+def inert(text: str) -> str:
+    """Return a user's text on one line, such that no spreadsheet takes it for a formula."""
+    # Where semicolons separate cells, a spreadsheet starts a new one after each.
+    parts = " ".join(text.split()).split(";")
+    return ";".join(
+        f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in parts
+    )

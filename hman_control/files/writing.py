@@ -1,14 +1,18 @@
 """Writing files so that none is overwritten unasked, and none is ever left half written."""
 
 import os
+import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hman_drivers.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_TRIAL_FORMAT = re.compile(rb'"format"\s*:\s*"hman-trial"')
+_LARGEST_METADATA = 100_000_000
 
 
 def require_free(path: Path, force: bool) -> None:
@@ -17,6 +21,37 @@ def require_free(path: Path, force: bool) -> None:
         raise InputError(f"{path} is a folder: name a file")
     if path.exists() and not force:
         raise InputError(f"{path} already exists: choose another name, or overwrite with --force")
+
+
+def require_writable(path: Path, force: bool) -> None:
+    """As `require_free`, for any output but a trial: even `force` spares a trial's metadata."""
+    if is_trial_metadata(path):
+        raise InputError(
+            f"{path} is a trial's metadata, which not even --force replaces: choose another name"
+        )
+    require_free(path, force)
+
+
+def require_apart(output: Path, inputs: Iterable[PathLike]) -> None:
+    """Refuse an output that is one of the input files, under whatever name."""
+    for source in inputs:
+        same = False
+        with suppress(OSError, ValueError):
+            same = output.is_file() and output.samefile(source)
+        if same:
+            raise InputError(
+                f"{output} is also an input, which not even --force replaces: choose another name"
+            )
+
+
+def is_trial_metadata(path: Path) -> bool:
+    """Say whether a file is the JSON of a trial, even a damaged one."""
+    with suppress(OSError):
+        if path.suffix.casefold() == ".json" and path.is_file():
+            with path.open("rb") as file:
+                size = min(path.stat().st_size, _LARGEST_METADATA)
+                return _TRIAL_FORMAT.search(file.read(size)) is not None
+    return False
 
 
 @contextmanager
@@ -31,7 +66,7 @@ def atomic_path(path: PathLike, force: bool = False) -> Iterator[Path]:
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            require_free(target, force)
+            (require_free if is_trial_metadata(draft) else require_writable)(target, force)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

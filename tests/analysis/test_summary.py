@@ -77,7 +77,8 @@ def test_a_powered_trials_approach_is_not_counted():
     approach = np.linspace([0.15, 0], tracing.xy[0], 100, endpoint=False)
     xy = np.concatenate([approach, tracing.xy])
     phase = np.where(np.arange(len(xy)) < 100, Phase.APPROACHING, Phase.TRACING)
-    found = analyze(Trace(np.arange(len(xy)) / 100, xy, columns={"state_code": phase}), "eight")
+    columns = {"state_code": phase, "laps": np.zeros(len(xy))}
+    found = analyze(Trace(np.arange(len(xy)) / 100, xy, columns=columns), "eight")
     assert found.distance.max_m < 1e-5
     assert found.duration_s == pytest.approx(20)
 

@@ -40,9 +40,9 @@ def generate(
     force: Force = False,
 ) -> None:
     """Write the motion that a model makes along a curve: one lap, unless told otherwise."""
-    from hman_control.files.writing import require_free
+    from hman_control.files.writing import require_writable
 
-    require_free(out, force)
+    require_writable(out, force)
 
     from hman_control.files.traces import write_trace
     from hman_control.generation import generate as generate_trace

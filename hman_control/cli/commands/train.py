@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from hman_control.cli.options import Force, Move, Rotate, Scale, placed_curve
+from hman_control.cli.options import Force, Move, Rotate, Scale, placed_curves
 from hman_control.cli.trace_options import Columns, LengthUnit, TimeUnit
 
 if TYPE_CHECKING:
@@ -15,16 +15,16 @@ if TYPE_CHECKING:
 
 def train(
     traces: Annotated[list[Path], Argument(metavar="TRACE...", help="One person's traces.")],
+    out: Annotated[Path, Option(metavar="MODEL.json", help="The model to write.")],
     curve: Annotated[
-        list[str],
+        list[str] | None,
         Option(
             "--curve",
             metavar="CURVE",
-            help="The curve traced: a built-in name, a CSV or an SVG. "
-            "If the traces differ, repeat it for each, in their order.",
+            help="The curve traced: a built-in name, a CSV or an SVG. By default, each trial's "
+            "own. If the traces differ, repeat it for each, in their order.",
         ),
-    ],
-    out: Annotated[Path, Option(metavar="MODEL.json", help="The model to write.")],
+    ] = None,
     method: Annotated[
         Literal["style", "paper"], Option(help="The default ELM, or the published one.")
     ] = "style",
@@ -45,9 +45,9 @@ def train(
     force: Force = False,
 ) -> None:
     """Learn how a person traces, from one or more of their traces."""
-    from hman_control.files.writing import require_free
+    from hman_control.files.writing import require_writable
 
-    require_free(out, force)
+    require_writable(out, force)
 
     from hman_control.files.models import save_model
     from hman_control.learning.style.model import StyleModel
@@ -55,7 +55,7 @@ def train(
 
     model = train_model(
         traces,
-        [placed_curve(name, scale, rotate_deg, move_m, False) for name in curve],
+        placed_curves(curve or [], scale, rotate_deg, move_m) or None,
         method=method,
         activation=activation,
         c_and_lambda=c_and_lambda,

@@ -1,0 +1,1 @@
+"""Trials and the live stream in the formats of other lab software."""

@@ -1,0 +1,1 @@
+"""The sections, tables and page of a report."""
