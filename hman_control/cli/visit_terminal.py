@@ -61,7 +61,7 @@ class TerminalOperator:
             if not self._unattended:
                 self._say(HELP)
         prompting = status.state in PROMPTS
-        if self._unattended and (status.state == "done" or (prompting and not self._typed)):
+        if self._unattended and (status.state == "done" or (status.trouble and not self._typed)):
             return False
         self._show(visit, status)
         for entry in self._lines.copy():

@@ -104,7 +104,9 @@ def require_same_visit(stored: Journal, wanted: Journal, folder: Path) -> None:
 
 def _difference(then: object, now: object, place: str) -> str | None:
     if isinstance(then, dict) and isinstance(now, dict):
-        found = (_difference(then.get(key), now.get(key), f"{place}.{key}") for key in then | now)
+        # Elsewhere than in the protocol, a key that is new has come with a later release.
+        keys = then | now if place.startswith("protocol") else then
+        found = (_difference(then.get(key), now.get(key), f"{place}.{key}") for key in keys)
         return next(filter(None, found), None)
     if then == now:
         return None

@@ -1,5 +1,6 @@
 """The simulator's part in a visit: standing in for a robot, and a person who does as told."""
 
+from hman_control.control.tasks import RecordingTask, TracingTask
 from hman_control.service.rehearsal import Rehearsal
 from hman_control.service.session import Session
 from hman_drivers.errors import InputError
@@ -7,6 +8,9 @@ from hman_drivers.profile import Profile
 from hman_sim.profile import SimProfile
 from hman_sim.robot import SimRobot
 from hman_sim.settings import Plant
+
+PATIENCE, HEADWAY = 60.0, 0.02
+"""Simulated seconds in which a trial must gain so many laps, unless it ends by the clock."""
 
 
 def stand_in_for(robot: Profile) -> Profile:
@@ -40,3 +44,25 @@ def cue_person(session: Session, hands_off: bool) -> None:
         assert isinstance(robot, SimRobot)
         holding = "tracing" if chosen == "auto" else chosen
         robot.world.person.behave("absent" if hands_off else holding)
+
+
+class Headway:
+    """Stops a rehearsed trial whose laps would never be reached, as nobody is there to end it."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._since: float | None = None
+        self._laps = 0.0
+
+    def check(self) -> None:
+        """Look at the running trial."""
+        session = self._session
+        sample, task = session.latest, session.task
+        by_laps = isinstance(task, RecordingTask | TracingTask) and not task.extent.duration
+        if not (session.simulated_time and sample and by_laps):
+            return
+        if self._since is None or abs(sample.laps - self._laps) > HEADWAY:
+            self._since, self._laps = sample.clock, sample.laps
+        elif sample.clock - self._since > PATIENCE:
+            reason = f"the simulated person gets no further than {sample.laps:.2f} laps"
+            session.stop(f"{reason}: give the trial a duration_s", "fault")

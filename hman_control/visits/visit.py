@@ -17,7 +17,7 @@ from hman_control.visits.journal import KEPT, Attempt, checked_reason
 from hman_control.visits.plan import Step
 from hman_control.visits.preparation import prepare_tasks, train_block
 from hman_control.visits.results import update_results
-from hman_control.visits.simulation import cue_person
+from hman_control.visits.simulation import Headway, cue_person
 from hman_control.visits.status import Advance, State, Status, Trouble, status_of
 from hman_drivers.errors import HmanError, InputError
 
@@ -40,6 +40,7 @@ class Visit:
         self._attempt: Attempt | None = None
         self._resting: Attempt | None = None
         self._pending = folder.pending()
+        self._headway = Headway(session)
         self._stale = True
         self._trouble: Trouble | None = None
         self._state: State = "working"
@@ -133,6 +134,7 @@ class Visit:
         if self._attempt is not None:
             self.session.expect_attention(ATTENTION)
             if (trial := self.session.poll()) is None and self.session.task is not None:
+                self._headway.check()
                 return "running"
             self._end_trial(trial or self.session.last_trial)
         if self._job is not None:
@@ -217,7 +219,7 @@ class Visit:
             folder.end(attempt, "fault", str(error))
             self._stale = True
             raise
-        self._attempt, self._message = attempt, ""
+        self._attempt, self._message, self._headway = attempt, "", Headway(self.session)
         self.session.expect_attention(ATTENTION)
 
     def _end_trial(self, trial: Trial | None) -> None:

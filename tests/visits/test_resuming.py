@@ -85,6 +85,7 @@ def test_a_trial_that_finished_just_before_the_crash_is_not_redone(tmp_path, beg
         "stands": False,
         "figures": None,
     }
+    del journal["robot"]["limits"]["force_slew_n_per_s"]  # As if an older release lacked it.
     (begun / "visit.json").write_text(json.dumps(journal))
     stranger = begun / "SIMULATED_P1_002_first_attempt1.csv"
     stranger.write_text("mine")

@@ -3,7 +3,7 @@ from shutil import copy
 
 import pytest
 
-from hman_control import InputError, Session, Visit, VisitFolder, load_trial, run_visit
+from hman_control import InputError, RobotError, Session, Visit, VisitFolder, load_trial, run_visit
 from hman_control.visits import preparation
 from hman_control.visits.gate import Gate
 from tests.support import ROOT
@@ -233,3 +233,20 @@ def test_a_later_model_that_needs_more_slowing_lowers_the_factor_and_says_so(tmp
     factors = [float(row["slowdown"]) for row in results(out) if row["kind"] == "trace"]
     assert factors == pytest.approx([1, report.slowdown, report.slowdown], rel=1e-5)
     assert any("Earlier trials ran at 1.000" in message for message in messages)
+
+
+def test_a_rehearsed_trial_that_gets_nowhere_is_stopped(tmp_path, out):
+    robot = tmp_path / "empty.toml"
+    robot.write_text('driver = "sim"\nperson.behaviour = "absent"')
+    with pytest.raises(RobotError, match="gets no further"):
+        run_visit(rehearsal(tmp_path, STUDY, robot), out)
+    assert outline(out) == [(1, 1, "fault")]
+
+
+def test_every_mode_runs_and_a_powered_trial_can_be_trained_on(tmp_path, out):
+    text = STORED + 'free = { mode = "follow" }\nhelped = { mode = "assist" }\n'
+    text += '[[block]]\nname = "modes"\ndo = "trace"\nlaps = 2\nconditions = ["free", "helped"]\n'
+    text += '[[block]]\nname = "own"\ndo = "train"\non = "modes.free"\n'
+    text += '[[block]]\ndo = "trace"\nmodel = "own"\nadapt = true\n'
+    assert run_visit(rehearsal(tmp_path, text), out).kept == 3
+    assert [row["mode"] for row in results(out)] == ["follow", "assist", "lead"]
