@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hman_control.analyzing import analyze as analyze
+    from hman_control.commissioning.calibrating import calibrate as calibrate
+    from hman_control.commissioning.checking import check as check
+    from hman_control.commissioning.findings import CalibrationError as CalibrationError
     from hman_control.control.settings import Extent as Extent
     from hman_control.control.settings import Settings as Settings
     from hman_control.control.tasks import common_slowdown as common_slowdown
@@ -52,6 +55,9 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "hman_control.analyzing": ("analyze",),
+    "hman_control.commissioning.calibrating": ("calibrate",),
+    "hman_control.commissioning.checking": ("check",),
+    "hman_control.commissioning.findings": ("CalibrationError",),
     "hman_control.control.settings": ("Extent", "Settings"),
     "hman_control.control.tasks": ("common_slowdown",),
     "hman_control.curves.curve": ("Curve",),

@@ -1,0 +1,146 @@
+"""Measuring a robot's scales, mass and friction, and writing its profile."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from hman_control.commissioning import nudging, ruler
+from hman_control.commissioning.bench import Bench
+from hman_control.commissioning.dialogue import Answer, Dialogue, Tell
+from hman_control.commissioning.findings import CalibrationError, Finding, judged
+from hman_control.commissioning.identification import Axis, Motion, fitted_axis
+from hman_control.commissioning.profile_text import measured_profile, profile_text
+from hman_control.commissioning.provisional import (
+    FINEST_STEP,
+    FORCE_SCALE,
+    LENGTH_SCALE,
+    NOMINAL_NEWTONS,
+    from_the_handle,
+    in_counts,
+    with_keys,
+)
+from hman_control.commissioning.weighing import weigh
+from hman_control.control.pushes import SWAYS, Sway
+from hman_control.control.rig import Gains, Rig
+from hman_control.files.profiles import load_profile
+from hman_control.files.writing import PathLike, require_free, write_atomically
+from hman_drivers.errors import InputError
+from hman_drivers.profile import Profile
+
+GAIN_SHARE = 0.3
+"""Of the stiffness that a trial may use, so that a mass misjudged threefold is still stable."""
+STIFFEST = 400.0
+"""N/m for each kilogram."""
+HARDEST_SWAY = 4.0
+"""In m/s². A sway that would take more force than this and friction is given up."""
+WORST_MISFIT = 0.2
+
+
+def calibrate(
+    robot: Profile | PathLike,
+    out: PathLike,
+    *,
+    answer: Answer | None = None,
+    tell: Tell | None = None,
+    confirmed: bool = False,
+    centred: bool = False,
+    simulated_time: bool = False,
+    force: bool = False,
+) -> Profile:
+    """Measure a robot by guided steps, and write `robot`'s keys with what was measured to `out`.
+
+    Scales that `robot` already has are not trusted. Wrong wiring raises `CalibrationError`. The
+    other arguments are as for `check`.
+    """
+    require_free(Path(out), force)
+    profile = load_profile(robot)
+    text = profile_text(robot)
+    with Bench(Dialogue(answer, tell), 100.0, simulated_time) as bench:
+        bench.require_centred(in_counts(profile), centred)
+        keys = _measure(bench, profile, confirmed)
+    try:
+        text, measured = measured_profile(text, keys)
+    except InputError as error:
+        fix = "Check the numbers that were typed, and their units."
+        raise CalibrationError(Finding("result", "failed", str(error), fix)) from None
+    write_atomically(out, text.encode(), force)
+    return measured
+
+
+def _measure(bench: Bench, profile: Profile, confirmed: bool) -> dict[str, Any]:
+    keys = _measure_length(bench, profile)
+    in_drive = hasattr(profile, FORCE_SCALE)
+    if keys:
+        bench.connect(with_keys(from_the_handle(profile), **keys, **{FORCE_SCALE: NOMINAL_NEWTONS}))
+    stages = (
+        nudging.stages_in_drive(NOMINAL_NEWTONS) if in_drive else nudging.stages_in_newtons(bench)
+    )
+    bench.require_consent(
+        confirmed,
+        f"The motors will nudge the handle a few millimetres, with at most {stages[0].words}. "
+        f"If it goes the right ways, they will then lead it round circles of up to "
+        f"{2e3 * SWAYS[0][1]:g} mm across for {sum(sway[0] for sway in SWAYS):g} s.",
+    )
+    nudges = nudging.nudge_both_axes(bench, stages)
+    _require(bench, nudges.finding)
+    axes = _identify(bench, nudges)
+    newtons = 1.0
+    if in_drive:
+        newtons = weigh(bench, axes[0], _gains(axes[0], bench.session.rig))
+        keys[FORCE_SCALE] = _rounded(NOMINAL_NEWTONS * newtons, 4)
+        bench.dialogue.tell("The motors are off. Take the cord off the handle.")
+    names = "mass_kg", "viscous_n_s_per_m", "coulomb_n"
+    keys["dynamics"] = {
+        name: [_rounded(axis[term] * newtons, 3) for axis in axes]
+        for term, name in enumerate(names)
+    }
+    return keys
+
+
+def _measure_length(bench: Bench, profile: Profile) -> dict[str, Any]:
+    """Leave the handle at the centre, and return the length scale if the driver has one."""
+    bench.connect(in_counts(profile))
+    strokes = ruler.measure_strokes(bench)
+    _require(bench, strokes.encoders)
+    keys = {}
+    if hasattr(profile, LENGTH_SCALE):
+        _require(bench, ruler.axes_finding(strokes))
+        bench.scale = strokes.scale
+        keys[LENGTH_SCALE] = _rounded(FINEST_STEP * strokes.scale, 5)
+        bench.dialogue.tell(f"{LENGTH_SCALE} = {keys[LENGTH_SCALE]:g}")
+    else:
+        _require(bench, ruler.scale_finding(strokes, profile))
+    _require(bench, ruler.centre_finding(bench))
+    return keys
+
+
+def _identify(bench: Bench, nudges: nudging.Nudges) -> list[Axis]:
+    rig = bench.session.rig
+    x, y = nudging.rough_axes(nudges, rig)
+    most = HARDEST_SWAY * max(x.mass, y.mass) + 2 * max(x.coulomb, y.coulomb)
+    samples = bench.push(Sway((_gains(x, rig), _gains(y, rig)), min(most, rig.force_limit)))
+    whole = samples[-1].clock - samples[0].clock > sum(sway[0] for sway in SWAYS)
+    axes = [fit for axis in (0, 1) if whole and (fit := fitted_axis(Motion(samples, axis, rig)))]
+    misfit = max(axis.misfit for axis in axes) if len(axes) == 2 else math.inf
+    seen = f"mass and friction explain all but {misfit:.0%} of the force"
+    if math.isinf(misfit):
+        seen = "the handle did not follow the circles within the force allowed"
+    fix = "Keep hands and loose cables off the handle, look for a tight spot, and try again."
+    _require(bench, judged("dynamics", misfit < WORST_MISFIT, seen, fix))
+    return axes
+
+
+def _gains(axis: Axis, rig: Rig) -> Gains:
+    per_kilogram = rig.stable_gains(rig.delay).stiffness / min(rig.profile.dynamics.mass_kg)
+    per_kilogram = min(GAIN_SHARE * per_kilogram, STIFFEST)
+    return Gains(axis.mass * per_kilogram, 1.3 * axis.mass * math.sqrt(per_kilogram))
+
+
+def _require(bench: Bench, finding: Finding) -> None:
+    if finding.status == "failed":
+        raise CalibrationError(finding)
+    bench.dialogue.tell(str(finding))
+
+
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")

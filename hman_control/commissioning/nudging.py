@@ -1,0 +1,87 @@
+"""The first forces: open-loop, and no larger than it takes to move the handle."""
+
+from typing import NamedTuple
+
+from hman_control.commissioning.bench import Bench
+from hman_control.commissioning.findings import Finding, judged
+from hman_control.commissioning.identification import Axis, Motion, rough_axis
+from hman_control.commissioning.wiring import motor_finding
+from hman_control.control.pushes import NUDGE_TRAVEL, Nudge
+from hman_control.control.rig import Rig
+from hman_control.recordings.sample import Sample
+
+DRIVE_STAGES = (0.05, 0.15, 0.4)
+STRENGTH_TOLERANCE = 1.5
+"""The factor within which a nudge tells the mass."""
+
+
+class Stage(NamedTuple):
+    """The most that a nudge may grow to, and how to say that."""
+
+    most: float
+    words: str
+
+
+class Nudges(NamedTuple):
+    """What came of a nudge along x and one along y."""
+
+    finding: Finding
+    samples: list[list[Sample]]
+    most: float
+    """The ceiling of the stage that it took."""
+
+
+def stages_in_newtons(bench: Bench) -> list[Stage]:
+    """Return the stages for a robot whose force scale is known."""
+    rig = bench.session.rig
+    first = 2 + 1.5 * max(rig.profile.dynamics.coulomb_n)
+    sizes = sorted({min(size, rig.force_limit) for size in (first, 3 * first)})
+    return [Stage(size, f"{size:.1f} N") for size in sizes]
+
+
+def stages_in_drive(nominal: float) -> list[Stage]:
+    """Return them for one whose motors are said to pull with `nominal` newtons, for now."""
+    return [Stage(2 * nominal * share, f"{share:.0%} of full drive") for share in DRIVE_STAGES]
+
+
+def travel_of(samples: list[Sample]) -> complex:
+    """Return how the handle was displaced."""
+    return complex(samples[-1].x - samples[0].x, samples[-1].y - samples[0].y)
+
+
+def nudge_both_axes(bench: Bench, stages: list[Stage]) -> Nudges:
+    """Nudge right and away. A larger stage needs the operator's word that nothing is in the way."""
+    stage, larger, moves = stages[0], stages[1:], list[list[Sample]]()
+    while len(moves) < 2:
+        samples = bench.push(Nudge(len(moves), stage.most))
+        if abs(travel_of(samples)) >= NUDGE_TRAVEL / 2:
+            moves.append(samples)
+            continue
+        seen = f"the handle hardly moved at {stage.words}"
+        if not larger or not (bench.rehearsing or _may_grow(bench, seen, larger[0])):
+            fix = "Free the handle, release the hardware stop, and check the amplifiers' power."
+            return Nudges(Finding("motors", "failed", seen, fix), moves, stage.most)
+        stage = larger.pop(0)
+    return Nudges(motor_finding((travel_of(moves[0]), travel_of(moves[1]))), moves, stage.most)
+
+
+def rough_axes(nudges: Nudges, rig: Rig, viscous: tuple[float, float] = (0, 0)) -> list[Axis]:
+    """Return what the nudges tell of x and y, given any viscosity that is known."""
+    motions = (Motion(samples, axis, rig) for axis, samples in enumerate(nudges.samples))
+    return list(map(rough_axis, motions, viscous))
+
+
+def strength_finding(nudges: Nudges, rig: Rig) -> Finding:
+    """Judge whether the handle gained about the speed that the profile has it gain."""
+    dynamics = rig.profile.dynamics
+    axes = rough_axes(nudges, rig, dynamics.viscous_n_s_per_m)
+    x, y = (believed / axis.mass for believed, axis in zip(dynamics.mass_kg, axes, strict=True))
+    seen = f"it speeds up {x:.1f} times as fast as the profile says along x, and {y:.1f} along y"
+    good = all(1 / STRENGTH_TOLERANCE < ratio < STRENGTH_TOLERANCE for ratio in (x, y))
+    fix = "The force scale or the mass is wrong, or the handle was held: run `hman calibrate`."
+    return judged("strength", good, seen, fix)
+
+
+def _may_grow(bench: Bench, seen: str, stage: Stage) -> bool:
+    question = f"T{seen[1:]}. Is it free, and may the push grow to {stage.words}?"
+    return bench.dialogue.agrees("stronger", question)
