@@ -28,6 +28,8 @@ class Limits(Table, frozen=True, kw_only=True):
     handle_speed_m_per_s: Annotated[float, Meta(ge=0.1, le=2.5)] = 1.2
     wall_margin_m: Annotated[float, Meta(ge=0.005, le=0.2)] = 0.015
     """How far inside the workspace's edge the soft walls begin."""
+    reach_m: tuple[Length, Length] | None = None
+    """The width and depth of a smaller rectangle about the centre, to which the walls move in."""
 
 
 class Dynamics(Table, frozen=True, kw_only=True):

@@ -7,6 +7,8 @@ from hman_control.curves.tracker import closest_arc
 
 NEAR = 0.02
 """Metres from the curve within which counting starts."""
+TIP = 0.005
+"""Metres from the end of an open curve that count as having reached it."""
 LOST = 0.06
 """Metres from the tracked point beyond which the hand is looked for afresh."""
 FIRST_STRETCH = 0.08
@@ -21,7 +23,7 @@ class LapCounter:
         self._marks = np.linspace(0, curve.length, 200)
         self._points = curve.sample(curve.points, self._marks) @ np.array([1, 1j])
         self._s: float | None = None
-        self._covered = 0.0
+        self._covered = self._least = self._most = 0.0
 
     def update(self, x: float, y: float) -> float:
         """Take the hand's position and return the laps so far."""
@@ -36,6 +38,11 @@ class LapCounter:
             near_x, near_y = curve.at(s)[:2]
             allowed = LOST if abs(self._covered) > FIRST_STRETCH else NEAR
             self._s = s if abs(complex(x - near_x, y - near_y)) < allowed else None
-        laps = abs(self._covered) / curve.length
-        # Nobody starts and ends an open curve exactly at its tips.
-        return laps if curve.closed or laps < 0.97 else max(laps, 1.0)
+        covered = self._covered
+        if curve.closed:
+            return abs(covered) / curve.length
+        # A hand may first run back to an open curve's start, and never quite touch either tip.
+        self._least, self._most = min(self._least, covered), max(self._most, covered)
+        share = max(covered - self._least, self._most - covered) / curve.length
+        at_tip = self._s is not None and min(self._s, curve.length - self._s) < TIP
+        return max(share, 1.0) if share > 0.97 or (at_tip and share > 0.7) else share

@@ -15,6 +15,9 @@ SUDDEN = 1.1
 class StuckEncoder:
     """One cable's count stands exactly still although the handle must be moving."""
 
+    STICKING = 2.8
+    """Newtons of cable force that friction may hold still, even if the profile says less."""
+
     def __init__(self, rig: Rig) -> None:
         # Sticking friction can hide twice its size in force, and no arm is rigid to one count.
         self._force_change = 1.0 + 2 * max(rig.profile.dynamics.coulomb_n)
@@ -29,7 +32,7 @@ class StuckEncoder:
         self._still += elapsed
         if self._still > 0.015 and (
             (abs(self._speed) > 0.08 and abs(self._speed) * self._still > 0.004)
-            or abs(force - self._force) > self._force_change
+            or (abs(force) > self.STICKING and abs(force - self._force) > self._force_change)
         ):
             raise EncoderFault("stale encoder: its count stands still while the handle is driven")
 

@@ -27,7 +27,11 @@ class Gains(NamedTuple):
 def walls_of(profile: Profile) -> tuple[float, float]:
     """Return how far the soft walls are from the centre, along x and along y."""
     (width, depth), margin = profile.workspace_m, profile.limits.wall_margin_m
-    return max(width / 2 - margin, 0.0), max(depth / 2 - margin, 0.0)
+    reach_x, reach_y = profile.limits.reach_m or profile.workspace_m
+    return (
+        max(min(width - 2 * margin, reach_x) / 2, 0.0),
+        max(min(depth - 2 * margin, reach_y) / 2, 0.0),
+    )
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class SafetyStage:
 
     def __init__(self, rig: Rig) -> None:
         self._rig, self._limits = rig, rig.profile.limits
-        self._walls = walls_of(rig.profile)
+        self._true_walls, self._walls = walls_of(rig.profile), (math.inf, math.inf)
         self._host_caps = rig.stable_gains(rig.delay)
         self._spring_caps = rig.stable_gains(rig.spring_delay)
         self._most_change = self._limits.force_slew_n_per_s * rig.period
@@ -66,6 +66,10 @@ class SafetyStage:
             self.desired = (0.0, 0.0)
             raise Fault("the command is not a finite number")
 
+        if self._walls != self._true_walls:
+            # A handle that starts beyond a wall is not thrown in: the wall closes behind it.
+            (true_x, true_y), (wall_x, wall_y) = self._true_walls, self._walls
+            self._walls = max(true_x, min(wall_x, abs(x))), max(true_y, min(wall_y, abs(y)))
         wall_x, wall_y = self._walls
         tethered = reference is not None
         if tethered:

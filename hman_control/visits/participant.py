@@ -6,13 +6,9 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
-from hman_control.control.rig import walls_of
 from hman_control.visits.names import require_safe_name
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Length, Profile, Table
-
-WIDEST_MARGIN = 0.2
-"""The most that a profile's `wall_margin_m` can be."""
 
 
 class Participant(Table, frozen=True, kw_only=True):
@@ -41,26 +37,12 @@ class Participant(Table, frozen=True, kw_only=True):
         limits = robot.limits
         force = _within("force_n", self.force_n, limits.force_n)
         speed = _within("speed_m_per_s", self.speed_m_per_s, limits.reference_speed_m_per_s)
-        margin = limits.wall_margin_m
+        reach = limits.reach_m
         if self.reach_m is not None:
-            sides = zip(self.reach_m, robot.workspace_m, strict=True)
-            spare = min(side - _within("reach_m", reach, side) for reach, side in sides) / 2
-            # The workspace stays the true one: a handle beyond it means a wrong origin.
-            margin = max(margin, min(spare, WIDEST_MARGIN))
-        tightened = replace(
-            limits, force_n=force, reference_speed_m_per_s=speed, wall_margin_m=margin
-        )
+            (width, depth), (most_width, most_depth) = self.reach_m, reach or robot.workspace_m
+            reach = _within("reach_m", width, most_width), _within("reach_m", depth, most_depth)
+        tightened = replace(limits, force_n=force, reference_speed_m_per_s=speed, reach_m=reach)
         return replace(robot, limits=tightened)
-
-    def confining(self, robot: Profile) -> Profile:
-        """Return a profile to plan with, whose walls are within the reach along both axes."""
-        if self.reach_m is None:
-            return robot
-        width, depth = (
-            min(reach, 2 * wall) + 2 * robot.limits.wall_margin_m + 1e-12
-            for reach, wall in zip(self.reach_m, walls_of(robot), strict=True)
-        )
-        return replace(robot, workspace_m=(width, depth))
 
 
 def _within(key: str, own: float | None, robots: float) -> float:

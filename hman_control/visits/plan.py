@@ -103,14 +103,13 @@ class VisitPlan:
     def tasks(self, models: Mapping[str, Model]) -> dict[Condition, Task]:
         """Return the task of each condition that needs no model, or one of `models`."""
         tasks: dict[Condition, Task] = {}
-        reachable = self.participant.confining(self.profile)
         for condition in self.conditions:
             curve, settings, extent = condition.curve, condition.settings, condition.extent
             with located(condition.place):
                 if settings is None:
                     tasks[condition] = recording_task(curve, extent, self.profile)
                 elif (model := models.get(condition.model or "")) is not None:
-                    tasks[condition] = tracing_task(model, curve, settings, extent, reachable)
+                    tasks[condition] = tracing_task(model, curve, settings, extent, self.profile)
         return tasks
 
 
@@ -180,7 +179,6 @@ class _Steady:
 
 
 def _require_possible(plan: VisitPlan) -> None:
-    reachable = plan.participant.confining(plan.profile)
     # What the motors can give is known only once the robot is connected.
     rig = Rig(plan.profile, Description("", math.inf, 0.0), 1 / plan.protocol.outline.rate_hz)
     reach = plan.participant.reach_m
@@ -190,8 +188,8 @@ def _require_possible(plan: VisitPlan) -> None:
                 with located("beyond the participant's reach_m"):
                     require_fit(condition.curve, (reach[0] / 2, reach[1] / 2))
             if condition.settings is not None:
-                require_fit(condition.curve, walls_of(reachable))
-                make_plan(_Steady(), condition.curve, Settings(), reachable).fastest_tempo(rig)
+                require_fit(condition.curve, walls_of(plan.profile))
+                make_plan(_Steady(), condition.curve, Settings(), plan.profile).fastest_tempo(rig)
             if condition.hands_off and not plan.rehearsal:
                 require_simulated_hands(plan.profile)
     plan.tasks(plan.protocol.models)

@@ -52,6 +52,13 @@ def test_a_robot_miswired_from_the_start_is_cut_before_it_gains_speed(tmp_path, 
     assert fastest < 0.8
 
 
+@pytest.mark.parametrize("tempo", [0.1, 1.0])
+def test_friction_four_times_the_placeholder_is_not_a_stuck_encoder(tmp_path, tempo):
+    robot = {"plant": {"coulomb_n": [2.5, 2.5]}}
+    with tracing(tmp_path, "ellipse", robot=robot, seconds=15, tempo=tempo) as run:
+        assert run.session.wait().metadata.ended.outcome == "completed"
+
+
 def test_a_fast_handle_trips_only_while_powered(tmp_path):
     with tracing(tmp_path) as run:
         run.until("tracing")

@@ -78,10 +78,19 @@ def test_a_demand_that_is_not_finite_is_a_fault(field, bad):
 def test_a_wall_pushes_inward_whatever_the_law_asks(side):
     stage, state = SafetyStage(RIG), State(side * 0.162, 0.0, 0.0, 0.0)
     outward = Demand((side * 0.162, 0.0, 0.0, 0.0), 0.0, 0.0, side * 15.0, 0.0)
+    stage.command(outward, State(0, 0, 0, 0), DT, 0.0, 0.0)
     for _ in range(10):
         fx, fy = stage.command(outward, state, DT, 1.0, 1.0).force_on(state)
     assert side * fx < -5
     assert fy == 0
+
+
+def test_a_handle_that_starts_far_beyond_the_walls_is_brought_in_gently(tmp_path):
+    robot = {"limits": {"reach_m": [0.12, 0.22]}, "plant": {"start_m": [0.16, -0.15]}}
+    with tracing(tmp_path, robot=robot) as run:
+        run.until("tracing")
+    assert np.abs(vectors(run.samples, "vx", "vy")).max() < 0.12
+    assert np.abs(vectors(run.samples, "fx", "fy")).max() < 2
 
 
 def test_the_lookahead_gives_the_past_motion_and_the_coming_acceleration():

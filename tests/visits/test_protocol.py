@@ -86,8 +86,7 @@ def test_a_rehearsal_has_the_real_robots_limits_tightened_by_the_participants(tm
     assert plan.profile.simulated
     assert (limits.force_n, limits.force_slew_n_per_s, plan.participant.hand) == (9, 100, "left")
     assert plan.profile.workspace_m == load_profile(robot).workspace_m
-    assert walls_of(plan.profile)[0] == pytest.approx(0.14)
-    assert walls_of(plan.participant.confining(plan.profile)) == pytest.approx((0.14, 0.08))
+    assert walls_of(plan.profile) == pytest.approx((0.14, 0.08))
     with pytest.raises(InputError, match="say who takes part"):
         plan_visit(tmp_path / "study.toml", robot)
 
