@@ -5,7 +5,8 @@ from array import array
 
 import numpy as np
 
-from hman_control.control.settings import Extent
+from hman_control.control.conditions import generator_for
+from hman_control.control.settings import Extent, ProfileName, Settings
 from hman_control.curves.curve import Curve
 from hman_control.files.curves import load_curve
 from hman_control.files.models import load_model
@@ -25,13 +26,17 @@ def generate(
     duration: float | None = None,
     laps: float | None = None,
     path: PathKind = "exact",
+    profile: ProfileName = "learned",
+    exponent: float | None = None,
+    tempo: float = 1.0,
     rate: float = 100,
     variability_seed: int | None = None,
 ) -> Trace:
     """Return the model's motion from the start of `curve`, with its velocity as `vx` and `vy`.
 
     It lasts `duration` seconds, or `laps` laps, or else one lap. An open curve is traced once, and
-    the trace stops early if it reaches the end. A seed adds lap-to-lap variability.
+    the trace stops early if it reaches the end. A seed adds lap-to-lap variability. `profile`,
+    `exponent` and `tempo` are those of `Settings`.
     """
     require_range("the rate", rate, 100, 2000, "Hz")
     laps = Extent(duration, laps).laps or 1.0
@@ -42,8 +47,15 @@ def generate(
     else:
         require_range("the duration", duration, 1 / rate, MOST_SAMPLES / rate, "s")
         steps = round(duration * rate)
-    generator = load_model(model).generator(curve, path, variability_seed)
-    values, dt = array("d", generator.seek(0.0)), 1 / rate
+    settings = Settings().changed(
+        path=path,
+        profile=profile,
+        exponent=exponent,
+        tempo=tempo,
+        variability_seed=variability_seed,
+    )
+    generator = generator_for(load_model(model), curve, settings)
+    values, dt = array("d", generator.seek(0.0)), tempo / rate
     for step in range(1, steps + 1):
         values.extend(generator.step(dt))
         if generator.s >= end:
@@ -55,5 +67,5 @@ def generate(
                 f"limit at {rate:g} Hz: give fewer laps, or a duration"
             )
     motion = np.frombuffer(values).reshape(-1, 4)
-    velocity = {"vx": motion[:, 2], "vy": motion[:, 3]}
+    velocity = {"vx": tempo * motion[:, 2], "vy": tempo * motion[:, 3]}
     return Trace(np.arange(len(motion)) / rate, motion[:, :2], "generated", velocity)

@@ -1,6 +1,7 @@
 """One trial in one call: connect, run, save and disconnect."""
 
 import logging
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -8,10 +9,11 @@ from pathlib import Path
 from hman_control.control.settings import Extent, Settings
 from hman_control.control.tasks import Task, TracingTask
 from hman_control.curves.curve import Curve
+from hman_control.files.models import save_model
 from hman_control.files.profiles import load_profile
-from hman_control.files.writing import PathLike
+from hman_control.files.writing import PathLike, require_apart, require_writable
 from hman_control.learning.generator import Model
-from hman_control.recordings.metadata import checked_labels
+from hman_control.recordings.metadata import checked_labels, sidecar_of
 from hman_control.recordings.recorder import require_free_trial
 from hman_control.recordings.trial import Trial
 from hman_control.service.consent import Ask, require_centred, require_power
@@ -20,6 +22,7 @@ from hman_control.service.endpoints import DEFAULT_STREAM
 from hman_control.service.keys import ServerKeys
 from hman_control.service.preparing import recording_task, tracing_task
 from hman_control.service.session import Progress, Session
+from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
 
 Attach = Callable[[Session], AbstractContextManager[object]]
@@ -84,23 +87,44 @@ def trace(
     ask: Ask | None = None,
     progress: Progress | None = None,
     attach: Attach = nullcontext,
+    save_adapted: PathLike | None = None,
     **settings: object,
 ) -> Trial:
     """Have the robot trace `curve` in the model's style, with whoever holds the handle.
 
     Further keywords are those of `Settings`, such as `mode`, `path` and `tempo`. `confirmed` allows
-    a real robot to be powered; otherwise `ask` is asked. The rest is as for `record`.
+    a real robot to be powered; otherwise `ask` is asked. With `adapt`, the model
+    that results is written to `save_adapted`. The rest is as for `record`.
     """
     require_free_trial(Path(out), force)
     labels, profile = checked_labels(participant, hand, notes), load_profile(robot)
     chosen = Settings().changed(**settings)
+    if save_adapted is not None:
+        _require_savable(Path(save_adapted), Path(out), model, chosen, force)
     task = tracing_task(model, curve, chosen, Extent(duration, laps), profile)
     require_power(profile, confirmed, ask)
     require_centred(profile, centred, ask)
     session = _connect(task, profile, rate, publish, keys, simulated_time)
     with session, attach(session):
         _warn_if_slowed(task, session)
-        return session.run(task, out, labels, force, progress)
+        trial = session.run(task, out, labels, force, progress)
+    if save_adapted is not None:
+        save_model(trial.adapted_model, save_adapted, force)
+    return trial
+
+
+def _require_savable(
+    path: Path, out: Path, model: Model | PathLike, settings: Settings, force: bool
+) -> None:
+    if not settings.adapt:
+        raise InputError("only a model that adapts can be saved: add --adapt")
+    if str(path.resolve()).casefold() in (
+        str(each.resolve()).casefold() for each in (out, sidecar_of(out))
+    ):
+        raise InputError(f"{path} is a file of the trial itself: name the adapted model otherwise")
+    if isinstance(model, str | os.PathLike):
+        require_apart(path, [model])
+    require_writable(path, force)
 
 
 def _connect(

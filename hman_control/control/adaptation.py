@@ -20,8 +20,10 @@ TEMPO_TIME = 1.5
 """Seconds in which a steady haste passes into the tempo."""
 TEMPO_RANGE = 2.0
 """The tempo stays within this factor of the one that was set."""
-DOUBT, STEADY = 0.3, 0.5
-"""Newtons, averaged over seconds, that a wrong model of the robot could explain."""
+DOUBT, STEADY = 0.35, 0.5
+"""Estimated force that stays under this share of the robot's friction, averaged over these
+seconds, could be an error of its model. It teaches nothing, or a free handle's tempo would drift.
+"""
 ROOM = 1.1
 """A change of the readout must leave room in the limits for this much more than the tempo."""
 
@@ -46,6 +48,9 @@ class Adaptation:
         self.factor = self.phase_rate = 1.0
         """On the tempo that was set: the lasting one, and the one of the moment."""
         self._mean_speed = plan.track.path.length / plan.lap_time
+        dynamics, doubt = rig.profile.dynamics, 0 if rig.description.has_force_sensor else DOUBT
+        self._doubted_force = doubt * math.hypot(*dynamics.coulomb_n)
+        self._doubted_drag = doubt * max(dynamics.viscous_n_s_per_m)
         self._push = self._steady_push = 0.0
 
     def feel(
@@ -57,10 +62,12 @@ class Adaptation:
         push, across = (fx * vx + fy * vy) / speed, (vx * fy - vy * fx) / speed
         self._push += (trust * push - self._push) * dt / (dt + YIELDING_LAG)
         self._steady_push += (self._push - self._steady_push) * dt / (dt + STEADY)
-        per_newton = YIELDING / max(self._mean_speed * tempo * self.factor, 0.05)
+        usual_speed = self._mean_speed * tempo * self.factor
+        per_newton = YIELDING / max(usual_speed, 0.05)
         haste = _within(per_newton * self._push, MOST_HASTE)
         self.phase_rate = math.exp(haste)
-        haste -= per_newton * _within(self._steady_push, DOUBT)
+        doubted = self._doubted_force + self._doubted_drag * usual_speed
+        haste -= per_newton * _within(self._steady_push, doubted)
         self._retime(haste, dt, self.fastest_tempo / tempo)
         if self._learning:
             across = _within(across, MOST_ACROSS)

@@ -11,12 +11,16 @@ from hman_control.control.settings import Settings
 from hman_control.control.tether import ARRIVED, Tether, wall
 from hman_drivers.robot import State
 
+PADDING = 0.005
+"""Metres into a side of the tunnel over which its stiffness comes in."""
 SLACK = 0.15
 """The seconds of travel that a person may lose or gain, at too slow or fast a pace, unhelped."""
 PUSH_STIFFNESS = 400.0
 """In N/m, at most. The ends of the tunnel are softer than its sides, as people's pace is looser."""
 ARRIVAL = 0.3
 """The back end's deceleration toward the end of an open curve, in m/s²."""
+CLOSING = 0.1
+"""The fastest, in m/s, that an end presses on into the handle, so that meeting it is no knock."""
 QUICKENING = 0.5
 """Seconds in which the back end gets up to its speed."""
 
@@ -50,7 +54,9 @@ class Assist:
         stiffness, damping = tether.stable(gains)
         gains = tether.stable(Gains(stiffness * level, damping * math.sqrt(level)))
         side = math.copysign(1.0, tether.aside)
-        across, slip = wall(side * tether.aside - settings.tunnel_m, side * tether.sideways, gains)
+        depth = max(side * tether.aside - settings.tunnel_m, 0.0)
+        depth = depth * depth / (2 * PADDING) if depth < PADDING else depth - PADDING / 2
+        across, slip = wall(depth, side * tether.sideways, gains)
         across, slip = -side * across, -side * slip
         along, slide = self._pace(math.hypot(*learned), dt, drive, stiffness, gains, settings)
         if drive == 1:
@@ -86,9 +92,11 @@ class Assist:
         self._going = toward(self._going, goal, 1.0, dt / QUICKENING)
         losing = slowest * drive * self._going - tether.forward
         gaining = tether.forward - pace / share
+        losing = min(losing, CLOSING + max(-self._behind, 0.0) / dt)
+        gaining = min(gaining, CLOSING + max(-self._ahead, 0.0) / dt)
         slack = self._slack * settings.tempo
         self._behind = min(max(self._behind + losing * dt, -slack), deepest)
         self._ahead = min(max(self._ahead + gaining * dt, -slack), deepest)
-        push, hurry = wall(self._behind * softening, losing * softening**0.5, gains)
-        hold, slow = wall(self._ahead * softening, gaining * softening**0.5, gains)
+        push, hurry = wall(self._behind * softening, min(losing, CLOSING) * softening**0.5, gains)
+        hold, slow = wall(self._ahead * softening, min(gaining, CLOSING) * softening**0.5, gains)
         return push - hold, hurry - slow

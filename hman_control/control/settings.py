@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from hman_control.learning.generator import PathKind
@@ -56,8 +57,13 @@ class Settings(Table, frozen=True, kw_only=True):
 
     def changed(self, **changes: object) -> "Settings":
         """Return these settings with changes, all checked."""
+        # NumPy's scalars, such as a sweep of exponents yields, are not Python's to msgspec.
+        values = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in (msgspec.structs.asdict(self) | changes).items()
+        }
         try:
-            return msgspec.convert(msgspec.structs.asdict(self) | changes, Settings)
+            return msgspec.convert(values, Settings)
         except msgspec.ValidationError as error:
             raise InputError(f"bad setting: {error}".replace("`$.", "`")) from None
 

@@ -7,7 +7,7 @@ from hman_control.control.track import Track
 from hman_control.curves.tracker import closest_arc
 from hman_drivers.robot import State
 
-CUSHION = 0.006
+CUSHION = 0.01
 """Metres into a one-sided wall at which its damping is whole, so that touching it is no step."""
 ARRIVED = 0.003
 """Metres from the end of an open curve that count as being there."""

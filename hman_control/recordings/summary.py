@@ -48,12 +48,14 @@ def mean_lap_time(t: Array, laps: Array, steady: NDArray[np.bool_]) -> float | N
 
 
 def single_lap_time(trace: Trace) -> float | None:
-    """Return the time of a first lap, or of an open curve, less what the ramps added to it."""
+    """Return the time of a first lap, or of an open curve, less what ramping in added."""
     columns = trace.columns
     if "ramp" not in columns or (furthest := columns["laps"].max()) < NEARLY_A_LAP:
         return None
-    moving = np.isin(columns["state_code"], (Phase.TRACING, Phase.STOPPING))
-    within = moving & (np.maximum.accumulate(columns["laps"]) < min(furthest, 1.0))
+    within = columns["state_code"] == Phase.TRACING
+    if furthest > 1:
+        within |= columns["state_code"] == Phase.STOPPING
+        within &= np.maximum.accumulate(columns["laps"]) < 1
     return float((np.diff(trace.t) * (columns["ramp"] * within)[1:]).sum())
 
 

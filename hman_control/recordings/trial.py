@@ -11,6 +11,7 @@ from hman_drivers.errors import InputError
 
 if TYPE_CHECKING:
     from hman_control.curves.curve import Curve
+    from hman_control.learning.generator import Model
     from hman_control.recordings.summary import Summary
     from hman_control.traces.trace import Trace
 
@@ -38,6 +39,16 @@ class Trial:
         from hman_control.curves.record import curve_from_record
 
         return curve_from_record(self.metadata.curve)
+
+    @cached_property
+    def adapted_model(self) -> "Model":
+        """The model as online adaptation left it, however the trial ended."""
+        from hman_control.files.models import model_from_record
+
+        if (record := self.metadata.adapted_model) is None:
+            raise InputError(f"{self.path} has no adapted model: trace with --adapt")
+        version = {"format_version": self.metadata.format_version}
+        return model_from_record(version | record, str(sidecar_of(self.path)))
 
     @cached_property
     def summary(self) -> "Summary":

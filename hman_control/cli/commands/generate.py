@@ -1,10 +1,11 @@
 """`hman generate`: run a model along a curve, with no robot."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
+from hman_control.cli import motion_options
 from hman_control.cli.options import (
     CurveName,
     Duration,
@@ -25,14 +26,12 @@ def generate(
     out: Annotated[Path, Option(metavar="TRACE.csv", help="The trace to write.")],
     duration: Duration = None,
     laps: Laps = None,
-    path: Annotated[
-        Literal["exact", "personal"],
-        Option(help="Stay on the curve, or round it as the person does."),
-    ] = "exact",
+    path: motion_options.PathKind = "exact",
+    profile: motion_options.SpeedProfile = "learned",
+    exponent: motion_options.Exponent = None,
+    tempo: motion_options.Tempo = 1.0,
     rate: Rate = 100,
-    variability_seed: Annotated[
-        int | None, Option(metavar="N", help="Vary from lap to lap as the person does, repeatably.")
-    ] = None,
+    variability_seed: motion_options.VariabilitySeed = None,
     scale: Scale = 1.0,
     rotate_deg: Rotate = 0.0,
     move_m: Move = (0.0, 0.0),
@@ -54,6 +53,9 @@ def generate(
         duration=duration,
         laps=laps,
         path=path,
+        profile=profile,
+        exponent=exponent,
+        tempo=tempo,
         rate=rate,
         variability_seed=variability_seed,
     )

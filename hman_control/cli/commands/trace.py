@@ -32,6 +32,22 @@ def trace(
         bool, Option("--fixed-timing", help="Never wait for a person who holds back.")
     ] = False,
     variability_seed: motion_options.VariabilitySeed = None,
+    tunnel_m: Annotated[
+        float, Option(help="Assist: how far from the path the person moves freely.")
+    ] = 0.008,
+    pace_tolerance: Annotated[
+        float, Option(help="Assist: 0.3 is free from 0.7 of the pace up to 1/0.7 of it.")
+    ] = 0.3,
+    fade: Annotated[bool, Option(help="Assist: help fades as the person improves.")] = True,
+    adapt: Annotated[
+        bool, Option("--adapt", help="Adapt phase, tempo and readout to the partner.")
+    ] = False,
+    adapt_readout: Annotated[
+        bool, Option(help="With --adapt, change the speed profile and a personal path too.")
+    ] = True,
+    save_adapted: Annotated[
+        Path | None, Option(metavar="MODEL.json", help="With --adapt, save the result as a model.")
+    ] = None,
     participant: robot_options.Participant = "",
     hand: robot_options.Hand = "unknown",
     notes: robot_options.Notes = "",
@@ -78,5 +94,15 @@ def trace(
             damping_n_s_per_m=damping_n_s_per_m,
             fixed_timing=fixed_timing,
             variability_seed=variability_seed,
+            tunnel_m=tunnel_m,
+            pace_tolerance=pace_tolerance,
+            fade=fade,
+            adapt=adapt,
+            adapt_readout=adapt_readout,
+            save_adapted=save_adapted,
         )
     print(terminal.trial_text(trial))
+    if (person := trial.summary.person_force_n) is not None:
+        print(f"  mean force of the person {person:.2f} N ({trial.metadata.robot['person_force']})")
+    if save_adapted is not None:
+        print(f"Saved {save_adapted}: the model as it adapted")
