@@ -33,7 +33,7 @@ STIFFEST = 400.0
 """N/m for each kilogram."""
 HARDEST_SWAY = 4.0
 """In m/s². A sway that would take more force than this and friction is given up."""
-WORST_MISFIT = 0.2
+WORST_MISFIT, WORST_IMBALANCE = 0.2, 0.1
 
 
 def calibrate(
@@ -120,13 +120,18 @@ def _identify(bench: Bench, nudges: nudging.Nudges) -> list[Axis]:
     most = HARDEST_SWAY * max(x.mass, y.mass) + 2 * max(x.coulomb, y.coulomb)
     samples = bench.push(Sway((_gains(x, rig), _gains(y, rig)), min(most, rig.force_limit)))
     whole = samples[-1].clock - samples[0].clock > sum(sway[0] for sway in SWAYS)
-    axes = [fit for axis in (0, 1) if whole and (fit := fitted_axis(Motion(samples, axis, rig)))]
+    motions = Motion(samples, 0, rig), Motion(samples, 1, rig)
+    axes = [fit for pair in (motions, motions[::-1]) if whole and (fit := fitted_axis(*pair))]
     misfit = max(axis.misfit for axis in axes) if len(axes) == 2 else math.inf
     seen = f"mass and friction explain all but {misfit:.0%} of the force"
     if math.isinf(misfit):
         seen = "the handle did not follow the circles within the force allowed"
     fix = "Keep hands and loose cables off the handle, look for a tight spot, and try again."
     _require(bench, judged("dynamics", misfit < WORST_MISFIT, seen, fix))
+    imbalance = (axes[0].imbalance + axes[1].imbalance) / 2
+    seen = f"motor 0 pulls {(1 + imbalance) / (1 - imbalance):.2f} times as hard as motor 1"
+    fix = "Set both amplifiers to the same full-scale current."
+    _require(bench, judged("balance", abs(imbalance) < WORST_IMBALANCE, seen, fix))
     return axes
 
 

@@ -49,7 +49,7 @@ class LateRescue(Profile, frozen=True, kw_only=True):
 
 
 def closing_finding(bench: Bench, profile: Profile, most: float) -> Finding:
-    """Kill the servo during a nudge of at most `most` newtons, and judge how far the handle goes."""
+    """Kill the servo during a nudge of at most `most` newtons, and see how far the handle goes."""
     dialogue = bench.dialogue
     dialogue.tell("Next the link is cut during a nudge to the right. Keep clear of the handle.")
     bench.recentre()
@@ -102,7 +102,7 @@ def _cut_while_moving(bench: Bench, most: float) -> Sample | None:
 def _verdict(profile: Profile, speed: float, travel: float, has_watchdog: bool) -> Finding:
     unslowed, dynamics = speed * WAIT, profile.dynamics
     seen = (
-        f"cut off at {1e3 * speed:.0f} mm/s, the handle went {1e3 * max(travel, 0):.0f} mm further; "
+        f"cut off at {1e3 * speed:.0f} mm/s, the handle went on for {1e3 * max(travel, 0):.0f} mm; "
         f"a force that stayed on would take it over {1e3 * unslowed:.0f} mm"
     )
     friction = dynamics.coulomb_n[0]

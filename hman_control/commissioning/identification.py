@@ -25,6 +25,8 @@ class Axis(NamedTuple):
     coulomb: float
     misfit: float
     """The share of the force that they leave unexplained."""
+    imbalance: float = 0.0
+    """Motor 0's strength less motor 1's, over their sum. So much of a force leaks across axes."""
 
 
 class Load(NamedTuple):
@@ -74,15 +76,16 @@ def rough_axis(motion: Motion, viscous: float) -> Axis:
     return Axis(float(1 / mobility[best]), viscous, float(frictions[best, 0]), float(misfit))
 
 
-def fitted_axis(motion: Motion) -> Axis | None:
+def fitted_axis(motion: Motion, across: Motion) -> Axis | None:
     """Fit all three to a sway. The delay is fitted too, as an error in it passes for viscosity."""
     rows = motion.sliding
     if rows.sum() * STEP < 1.5:
         return None
-    terms = np.column_stack([motion.a, motion.v, np.sign(motion.v)])[rows]
+    terms = np.column_stack([motion.a, motion.v, np.sign(motion.v), _blurred(across.force())])[rows]
     fits = [_robust_fit(terms, _blurred(motion.force(later))[rows]) for later in DELAY_ERRORS]
-    (mass, viscous, coulomb), misfit = min(fits, key=lambda fit: fit[1])
-    return Axis(float(mass), max(float(viscous), 0.0), max(float(coulomb), 0.0), misfit)
+    solution, misfit = min(fits, key=lambda fit: fit[1])
+    mass, viscous, coulomb, imbalance = map(float, solution)
+    return Axis(mass, max(viscous, 0.0), max(coulomb, 0.0), misfit, imbalance)
 
 
 def fitted_load(motion: Motion) -> Load | None:

@@ -25,7 +25,6 @@ def time_round_trips(profile: Profile, period: float) -> list[Finding]:
         ping = getattr(robot, "ping", robot.release)
         until = perf_counter() + SECONDS
         while (len(trips) < 20 or perf_counter() < until) and len(trips) < MOST_TRIPS:
-            robot.read()
             began = perf_counter()
             try:
                 ping()

@@ -15,7 +15,7 @@ ATTEMPTS = 3
 SET_UP = (
     "With the handle at the centre, tie a cord to it that leads straight to the left, level and "
     "just taut. Either run it over a pulley to a weight of about 500 g that rests on a support, or "
-    f"hook it to a fixed spring gauge of about 10 N. The robot will slowly draw it up to "
+    f"hook it to a fixed spring gauge of 20 N. The robot will slowly draw it up to "
     f"{1e3 * PULL_TRAVEL:g} mm, wait a moment, and ease back: read a gauge at its highest. "
     "Is it set up, with hands clear?"
 )
@@ -31,7 +31,7 @@ def weigh(bench: Bench, axis: Axis, gains: Gains) -> float:
             raise InputError("the pull was not agreed to, so no profile was written")
         load = fitted_load(Motion(bench.push(Pull(gains, most)), 0, rig))
         if load is None or load.misfit > 0.03:
-            problem = "the pull was short or uneven: the load is too heavy, or the cord slack"
+            problem = "the pull was short or uneven: take up any slack, or halve the load"
         elif load.force < max(axis.coulomb, 0.3 * axis.mass):
             problem = "the cord carried next to no load: it is slack, or the load is too light"
         elif (newtons := _known_load(bench, load)) is None:

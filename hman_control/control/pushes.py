@@ -26,8 +26,11 @@ Forces = Generator[tuple[float, float], Moment]
 """It is started with `next`, and then sent each moment."""
 
 NUDGE_TRAVEL, NUDGE_SPEED, NUDGE_GROWTH = 0.003, 0.04, 1.5
-SWAYS = ((4.5, 0.042, 0.7), (2.0, 0.013, 1.6))
-"""Seconds, largest radius and turns a second. Slow shows friction, and quick shows mass."""
+SWAYS = ((4.5, 0.042, 0.7), (2.0, 0.013, -1.6))
+"""Seconds, largest radius and turns a second. Slow shows friction and quick shows mass.
+
+Only by turning both ways can unequal motors be told from either.
+"""
 PULL_TRAVEL, PULL_SPEED, PULL_DWELL, PULL_OUT = 0.04, 0.03, 0.8, 5.0
 
 

@@ -128,7 +128,7 @@ def topic_of(line):
     return next((topic for words, topic in TOPICS.items() if words in line), None)
 
 
-def guided(member, *arguments, on_line=lambda process, line: None):
+def guided(member, *arguments):
     """Run the real command, answering on its standard input. Return its status and both outputs."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     said = []
@@ -138,7 +138,6 @@ def guided(member, *arguments, on_line=lambda process, line: None):
                 said.append(line)
                 if (topic := topic_of(line)) and not line.startswith("hman:"):
                     print(member.reply(topic), file=process.stdin, flush=True)
-                on_line(process, line)
             printed = process.stdout.read()
             return process.wait(), printed, "".join(said)
         finally:
@@ -149,6 +148,8 @@ class Countless(Profile, frozen=True, kw_only=True):
     """In simulated time, a robot that deals in counts and drive levels as the Imperial one does."""
 
     driver: str = "imperial"
+    address: str = "127.0.0.1:1"
+    home_to_centre_m: tuple[float, float] | None = None
     metres_per_count: float | None = None
     newtons_at_full_drive: float | None = None
 
@@ -184,12 +185,14 @@ class CountingRig:
             math.sqrt(2) * (profile.newtons_at_full_drive or 0),
             self.robot.description.loop_delay,
         )
+        self.offset = profile.home_to_centre_m or (0.0, 0.0)
         self.release, self.close = self.robot.release, self.robot.close
         return self
 
     def read(self):
         x, y, vx, vy, age = self.robot.read()[:5]
         self.state = State(*(self.length * part for part in (x, y, vx, vy)), age)
+        self.state = self.state._replace(x=self.state.x - self.offset[0])
         return self.state
 
     def command(self, impedance):

@@ -19,7 +19,7 @@ class ImperialEmulator(TcpEmulator):
     """
 
     default_port = protocol.PORT
-    controls = ("power_cycle",)
+    controls = ("power_cycle", "keep_drive")
 
     def __init__(self, settings: SimProfile) -> None:
         super().__init__(settings)
@@ -31,9 +31,13 @@ class ImperialEmulator(TcpEmulator):
             self.world, self.settings.plant.mechanics(self.settings.dynamics)
         )
         self._unread = bytearray()
-        self._hung_up = self._crashed = False
+        self._hung_up = self._crashed = self._keeps_drive = False
         self.world.set_law(self.firmware.tick, protocol.TICK)
         self.drop_link()
+
+    def keep_drive(self) -> None:
+        """Until `power_cycle`, leave the motors as they are when a host leaves."""
+        self._keeps_drive = True
 
     def profile_keys(self) -> dict[str, Any]:
         """Return the address and the true scales, and the extra wiring if there is a sensor."""
@@ -68,7 +72,7 @@ class ImperialEmulator(TcpEmulator):
         """Zero the motors. Counts, gains, cut-outs and position targets stay."""
         self._unread.clear()
         self._hung_up = False
-        if not self.firmware.homing and not self._crashed:
+        if not (self.firmware.homing or self._crashed or self._keeps_drive):
             self.firmware.rest()
         super().disconnected()
 

@@ -1,0 +1,57 @@
+"""The hardware page's examples, run as they are printed."""
+
+import re
+import tomllib
+
+import pytest
+
+from hman_control import load_trial
+from hman_drivers.registry import parse_profile
+from tests.support import ROOT, hman
+
+BOARD = """
+import time
+
+class Board:
+    def __init__(self, device):
+        assert device == "left bench"
+    def position(self):
+        return 0.02 * time.perf_counter(), 5.0
+    def velocity(self):
+        return 0.02, 0.0
+    def age(self):
+        return 0.0
+    def close(self):
+        pass
+"""
+
+
+def example(first_line):
+    page = (ROOT / "docs/hardware.md").read_text(encoding="utf-8")
+    return re.search(rf"```\w+\n({re.escape(first_line)}\n.*?)```", page, re.DOTALL)[1]
+
+
+def test_the_defaults_shown_are_the_defaults():
+    shown = tomllib.loads(example("format_version = 1"))
+    assert parse_profile(shown) == parse_profile({"driver": "sim"})
+
+
+def test_another_distribution_adds_a_driver(tmp_path, monkeypatch):
+    ((group, points),) = tomllib.loads(example("# pyproject.toml"))["project"][
+        "entry-points"
+    ].items()
+    installed = tmp_path / "site" / "mylab_hman-1.0.dist-info"
+    installed.mkdir(parents=True)
+    (installed / "METADATA").write_text("Metadata-Version: 2.1\nName: mylab-hman\nVersion: 1.0\n")
+    (installed / "entry_points.txt").write_text(f"[{group}]\nmylab = {points['mylab']}\n")
+    (installed.parent / "mylab_hman.py").write_text(example("# mylab_hman.py"))
+    (installed.parent / "mylab.py").write_text(BOARD)
+    (tmp_path / "robot.toml").write_text('driver = "mylab"\ndevice = "left bench"\n')
+    monkeypatch.setenv("PYTHONPATH", str(installed.parent))
+    words = "record --robot robot.toml --curve eight --duration 0.3 --out trial.csv --centred"
+    done = hman(*words.split(), "--publish", "tcp://127.0.0.1:*", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    trial = load_trial(tmp_path / "trial.csv")
+    assert trial.metadata.robot["name"] == "Our robot"
+    x, y = (trial.trace.xy[-1] - trial.trace.xy[0]) / trial.trace.duration
+    assert (x, y) == pytest.approx((0.02, 0), abs=0.005)
