@@ -8,7 +8,7 @@ from hman_control.control.partnership import Partnership
 from hman_control.control.ramp import smoothstep, toward
 from hman_control.control.rig import Gains
 from hman_control.control.settings import Settings
-from hman_control.control.tether import ARRIVED, Tether, wall
+from hman_control.control.tether import ARRIVED, Tether, target_beside, wall
 from hman_drivers.robot import State
 
 PADDING = 0.005
@@ -63,14 +63,7 @@ class Assist:
             self._fading.update(across != 0 or along != 0, advance, dt, settings.fade)
         stop, brake = tether.end_stop(gains, settings.tunnel_m)
         along, slide = along + stop, slide + brake
-
-        (x, y, vx, vy), tx, ty = state[:4], tether.tx, tether.ty
-        target = (
-            x + along * tx - across * ty,
-            y + along * ty + across * tx,
-            vx + slide * tx - slip * ty,
-            vy + slide * ty + slip * tx,
-        )
+        target = target_beside(state, tether.tx, tether.ty, (along, slide), (across, slip))
         return Demand(target, *gains, 0.0, 0.0, (tether.x, tether.y, *learned))
 
     def _pace(

@@ -4,7 +4,7 @@ from hman_control.control.law import Demand
 from hman_control.control.partnership import Partnership
 from hman_control.control.rig import Gains
 from hman_control.control.settings import Settings
-from hman_control.control.tether import ARRIVED, Tether
+from hman_control.control.tether import ARRIVED, Tether, target_beside
 from hman_drivers.robot import State
 
 
@@ -27,7 +27,6 @@ class Follow:
         self.s, self.finished = tether.s, tether.left < ARRIVED
         stiffness, damping = gains = tether.stable(gains)
         across, slip = -tether.aside, -tether.sideways
-        along, slide = tether.end_stop(gains)
 
         # The force lands a moment later, when the track has turned. Of the normal here and the
         # normal there, it takes the one that drives the handle along at neither place.
@@ -37,12 +36,6 @@ class Follow:
         if (stiffness * across + damping * slip) * turn * tether.forward > 0:
             tx, ty = then_tx, then_ty
 
-        x, y, vx, vy = state[:4]
-        target = (
-            x + along * tx - across * ty,
-            y + along * ty + across * tx,
-            vx + slide * tx - slip * ty,
-            vy + slide * ty + slip * tx,
-        )
-        learned = self._partnership.velocity_for(tether, x, y, settings, drive * dt)
+        target = target_beside(state, tx, ty, tether.end_stop(gains), (across, slip))
+        learned = self._partnership.velocity_for(tether, state.x, state.y, settings, drive * dt)
         return Demand(target, stiffness, damping, 0.0, 0.0, (tether.x, tether.y, *learned))

@@ -5,6 +5,7 @@ import math
 from hman_control.control.rig import Gains, Rig
 from hman_control.control.track import Track
 from hman_control.curves.tracker import closest_arc
+from hman_control.learning.generator import Motion
 from hman_drivers.robot import State
 
 CUSHION = 0.01
@@ -23,6 +24,19 @@ def wall(depth: float, sinking: float, gains: Gains) -> tuple[float, float]:
         return 0.0, 0.0
     slip = sinking * depth / CUSHION if depth < CUSHION else sinking
     return depth, max(slip, -depth * gains.stiffness / max(gains.damping, 1e-9))
+
+
+def target_beside(
+    state: State, tx: float, ty: float, along: tuple[float, float], across: tuple[float, float]
+) -> Motion:
+    """Return the handle's motion plus a distance and a speed along (tx, ty), and to its left."""
+    (ahead, onward), (left, leftward) = along, across
+    return (
+        state.x + ahead * tx - left * ty,
+        state.y + ahead * ty + left * tx,
+        state.vx + onward * tx - leftward * ty,
+        state.vy + onward * ty + leftward * tx,
+    )
 
 
 class Tether:

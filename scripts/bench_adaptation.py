@@ -1,0 +1,168 @@
+"""Does an adapting robot need less force from its partner? A study on the simulator.
+
+Each partner is the simulated arm, whose intent replays the second half of a real trace. Models are
+trained on first halves: the partner's own, or another subject's. Every robot has the same stiffness
+and damping, and forces are the simulator's true ones, from the start of tracing to the end.
+
+    python -m scripts.bench_adaptation [--all-pairs] [--seeds N] [--model-error 0.3] [--data DIR]
+"""
+
+import argparse
+import math
+from pathlib import Path
+
+import numpy as np
+
+import hman_control as hman
+from hman_control.control.states import Phase
+from hman_control.curves.alignment import align
+from hman_control.recordings.sample import Sample
+from hman_control.service import messages
+from hman_control.service.rehearsal import Rehearsal
+from hman_drivers.profile import Limits
+from hman_sim.profile import SimProfile
+from hman_sim.settings import PersonSettings
+from scripts.bench_force_baseline import wrong_plant
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "eight"
+LONGEST = 60.0
+ROOMY = Limits(
+    force_n=50,
+    reference_speed_m_per_s=1.2,
+    reference_acceleration_m_per_s2=15,
+    handle_speed_m_per_s=2,
+)
+"""Limits that seldom bind, so that the comparison is not of how much each robot was slowed."""
+
+TIMING = {"adapt": True, "adapt_readout": False}
+PLAIN, FAIR, OURS = "constant", "constant + timing", "learned + path + timing + readout"
+ROBOTS = {
+    PLAIN: {"profile": "constant"},
+    "learned": {},
+    "constant + path": {"profile": "constant", "path": "personal"},
+    "learned + path": {"path": "personal"},
+    FAIR: {"profile": "constant", **TIMING},
+    "learned + timing": TIMING,
+    "constant + path + timing": {"profile": "constant", "path": "personal", **TIMING},
+    "learned + path + timing": {"path": "personal", **TIMING},
+    "learned + timing + readout": {"adapt": True},
+    OURS: {"path": "personal", "adapt": True},
+}
+EFFECTS = {
+    "tempo and phase adaptation": (FAIR, PLAIN),
+    "the learned profile, given those": ("learned + timing", FAIR),
+    "the personal path, given those": ("constant + path + timing", FAIR),
+    "profile and path together": ("learned + path + timing", FAIR),
+    "readout adaptation, given all the rest": (OURS, "learned + path + timing"),
+    "ALL, against plain playback (at most 0.5)": (OURS, PLAIN),
+    "ALL, against the adapting constant speed (aim 0.8)": (OURS, FAIR),
+}
+
+
+def halves(path, curve):
+    """Return a model of a trace's first half, and the whole laps of its second half as a partner.
+
+    The partner joins in at whichever lap suits them, so the laps are laid out twice in a row and
+    a trial lasts for no more than one round of them: none is met twice.
+    """
+    trace = hman.read_trace(path)
+    middle = len(trace.t) // 2
+    model = hman.train(hman.Trace(trace.t[:middle], trace.xy[:middle], path.stem), curve)
+    s = align(curve, trace.xy).s[middle:]
+    laps = (s[-1] - s[0]) // curve.length
+    end = np.argmax(s - s[0] >= laps * curve.length)
+    xy = trace.xy[middle : middle + end + 1]
+    # The few millimetres between the last lap's end and the first one's start are spread over all.
+    xy = (xy - np.linspace(0, 1, end + 1)[:, None] * (xy[-1] - xy[0]))[:-1]
+    t = np.arange(2 * end) * np.median(np.diff(trace.t))
+    return model, PersonSettings().replaying(t, np.vstack([xy, xy])), laps
+
+
+def run(model, curve, settings, profile, laps):
+    """Return mean force in N, and RMS distance in mm from the reference and from the curve.
+
+    Then whether a fault cut the trial short, in which case those describe the part before it.
+    """
+    task = hman.tracing_task(model, curve, settings, hman.Extent(LONGEST), profile)
+    samples, forces, endings = [], [], []
+
+    def take(report):
+        if isinstance(report, messages.Ended):
+            endings.append(report.ending)
+        elif isinstance(report, Sample) and report.state_code == Phase.TRACING:
+            samples.append((report.x, report.y, report.ref_x, report.ref_y, report.laps))
+            forces.append(math.hypot(*world.person_force))
+
+    rehearsal = Rehearsal(messages.Setup(profile, 0.01, None, False), take, lambda _: None)
+    world = rehearsal.servo.robot.world
+    rehearsal.send(messages.Start(task))
+    while not endings and not (samples and samples[-1][4] >= laps - 0.5):
+        rehearsal.advance()
+    faulted = bool(endings) and endings[0].outcome != "completed"
+    rows = np.array(samples)
+    tracking = np.sqrt(((rows[:, :2] - rows[:, 2:4]) ** 2).sum(axis=1).mean())
+    off_curve = np.sqrt(np.mean(align(curve, rows[::5, :2]).offset ** 2))
+    return np.mean(forces), 1e3 * tracking, 1e3 * off_curve, faulted
+
+
+def robot(person, seed, options):
+    return SimProfile(
+        seed=seed,
+        workspace_m=(0.34, 0.40),
+        limits=Limits() if options.default_limits else ROOMY,
+        plant=wrong_plant(options.model_error, newtons_at_full_drive=40),
+        person=person,
+    )
+
+
+def report(title, pairs, results):
+    print(
+        f"\n{title}\n{'robot':<36}{'force N':>9}{'to ref mm':>11}{'to curve mm':>13}{'faults':>8}"
+    )
+    for name, rows in results.items():
+        force, tracking, off_curve, faults = np.mean(rows, axis=0)
+        print(f"{name:<36}{force:9.2f}{tracking:11.2f}{off_curve:13.2f}{faults:8.0%}")
+    print("Ratio of mean force; then for each partner<model: " + " ".join(pairs))
+    for effect, (changed, base) in EFFECTS.items():
+        after, before = np.array(results[changed])[:, 0], np.array(results[base])[:, 0]
+        each = " ".join(f"{ratio:.2f}" for ratio in after / before)
+        print(f"  {effect:<52}{after.mean() / before.mean():.2f}   {each}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, default=DATA, help="has curve.csv and sNN.csv")
+    parser.add_argument("--all-pairs", action="store_true", help="every other subject's model")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--model-error", type=float, default=0.0, help="of mass and friction")
+    parser.add_argument("--default-limits", action="store_true")
+    options = parser.parse_args()
+    if not options.data.is_dir():
+        raise SystemExit(f"skipped: {options.data} is absent")
+    curve = hman.load_curve(options.data / "curve.csv")
+    people = {path.stem: halves(path, curve) for path in sorted(options.data.glob("s??.csv"))}
+    names = list(people)
+    steps = range(1, len(names) if options.all_pairs else 2)
+    studies = {
+        "From the partner's own model": [(name, name) for name in names],
+        "From another subject's model": [
+            (name, names[(index + step) % len(names)])
+            for index, name in enumerate(names)
+            for step in steps
+        ],
+    }
+    for title, pairs in studies.items():
+        results = {name: [] for name in ROBOTS}
+        for partner, trained in pairs:
+            _, person, laps = people[partner]
+            profiles = [robot(person, seed, options) for seed in range(options.seeds)]
+            for name, settings in ROBOTS.items():
+                model, chosen = people[trained][0], hman.Settings(**settings)
+                results[name].append(
+                    np.mean([run(model, curve, chosen, each, laps) for each in profiles], axis=0)
+                )
+        report(title, [f"{partner}<{trained}" for partner, trained in pairs], results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,156 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+import hman_control as hman
+from hman_control.control.adaptation import TEMPO_RANGE
+from hman_control.control.rig import walls_of
+from hman_control.curves.builtin import builtin_curve
+from hman_drivers.profile import Limits
+from hman_sim.profile import SimProfile
+from hman_sim.settings import PersonSettings
+from scripts.bench_force_baseline import wrong_plant
+from tests.control.together import Together, model, person
+from tests.learning.people import EIGHT
+from tests.support import hman as command
+
+UNLIKE = {"v_c": 0.27, "kappa_c": 10.0}
+"""A partner who is faster than the model, slows more in bends and stays on the curve."""
+
+
+@cache
+def late_laps(**settings):
+    trial = Together(person(**UNLIKE), path="personal", **settings)
+    trial.run(20)
+    return trial.run(8), trial.adapted_model()
+
+
+def test_each_kind_of_adaptation_lowers_force_without_loosening_the_guidance():
+    runs = [late_laps()[0], late_laps(adapt=True, adapt_readout=False)[0], late_laps(adapt=True)[0]]
+    fixed, timed, adapted = (np.abs(run.person).mean() for run in runs)
+    assert adapted < 0.6 * timed < 0.6 * 0.8 * fixed
+    assert np.abs(runs[2].xy - runs[2].ref).mean() < np.abs(runs[0].xy - runs[0].ref).mean()
+
+
+def test_the_adapted_model_keeps_the_gain(tmp_path):
+    run, adapted = late_laps(adapt=True)
+    hman.save_model(adapted, tmp_path / "model.json")
+    trial = Together(person(**UNLIKE), of=hman.load_model(tmp_path / "model.json"), path="personal")
+    assert trial.task.plan.lap_time == pytest.approx(8 / np.ptp(run.laps), rel=0.05)
+    trial.run(4)
+    assert np.abs(trial.run(8).person).mean() < 0.4 * np.abs(late_laps()[0].person).mean()
+
+
+def test_an_exact_path_stays_exact():
+    trial = Together(adapt=True)
+    run = trial.run(8, each_tick=lambda _: trial.world.push(2.0, 1.0, 1.0))
+    on_curve = EIGHT.points @ [1, 1j]
+    assert np.abs(run.ref[::10, None] - on_curve).min(axis=1).max() < 3e-4
+
+
+def test_a_partner_cannot_push_the_reference_past_the_limits():
+    limits = Limits(reference_speed_m_per_s=0.3, reference_acceleration_m_per_s2=2.5)
+    trial = Together(
+        SimProfile(limits=limits, workspace_m=(0.16, 0.26)), adapt=True, path="personal"
+    )
+    wanted = []
+
+    def urge(_):
+        on = complex(trial.last.ref_vx, trial.last.ref_vy)
+        force = 4 * on / (abs(on) + 1e-9) + 4
+        trial.world.push(force.real, force.imag, 1.0)
+        # Before the safety stage, which would hide a breach.
+        wanted.append(trial.controller._law._leader.reference)
+
+    trial.run(30, each_tick=urge)
+    xy, velocity = np.array(wanted)[:, :2], np.array(wanted)[:, 2:] @ [1, 1j]
+    assert 0.24 < np.abs(velocity).max() <= limits.reference_speed_m_per_s
+    assert np.abs(np.diff(velocity)).max() / trial.period <= limits.reference_acceleration_m_per_s2
+    room = np.array(walls_of(SimProfile(workspace_m=(0.16, 0.26))))
+    assert xy[:, 0].max() > room[0] - 0.005
+    assert (np.abs(xy).max(axis=0) < room + 2e-4).all()
+
+
+def test_a_limp_arm_slows_the_tempo_only_to_its_bound():
+    trial = Together(person("limp"), adapt=True)
+    trial.run(25)
+    assert 1 / TEMPO_RANGE <= trial.adapted_model().tempo < 0.8
+
+
+@pytest.mark.parametrize("error", [0.3, -0.3])
+def test_a_wrong_model_of_the_robot_does_not_run_the_tempo_away(error):
+    trial = Together(SimProfile(plant=wrong_plant(error)), adapt=True)
+    trial.run(30)
+    assert trial.adapted_model().tempo == pytest.approx(1, abs=0.12)
+
+
+def test_a_stiff_arm_on_a_slow_link_does_not_ring():
+    arm = PersonSettings(behaviour="tracing", stiffness_scale=10)
+    trial = Together(SimProfile(link_delay_s=0.02, person=arm), adapt=True, path="personal")
+    trial.run(12)
+    assert np.abs(trial.run(4).person).mean() < 1.5
+
+
+@pytest.mark.parametrize("mode", ["assist", "follow"])
+def test_the_tempo_adapts_to_a_person_who_sets_the_pace(mode):
+    trial = Together(person(**UNLIKE), mode=mode, adapt=True)
+    trial.run(15)
+    lap_time = 6 / np.ptp(trial.run(6).laps)
+    assert hman.generate(trial.adapted_model(), EIGHT).duration == pytest.approx(lap_time, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"curve": builtin_curve("spiral")}, {"variability_seed": 1, "rate": 500}]
+)
+def test_other_trials_adapt_smoothly_too(settings):
+    trial = Together(person("limp"), adapt=True, path="personal", laps=1, **settings)
+    assert trial.run(40).largest_step < 1.5
+    assert trial.ended.ending.outcome == "completed"
+    assert trial.ended.adapted_model.network != model().network
+
+
+def test_the_papers_model_is_refused():
+    with pytest.raises(hman.InputError, match="--method style"):
+        Together(of=model("paper"), adapt=True)
+
+
+def test_the_command_saves_the_adapted_model(tmp_path):
+    hman.save_model(model(), tmp_path / "model.json")
+    (tmp_path / "limp.toml").write_text('driver = "sim"\n[person]\nbehaviour = "limp"\n')
+    done = command(
+        *("trace", "model.json", "--curve", "eight", "--duration", 6, "--out", "trial.csv"),
+        *("--robot", "limp.toml", "--adapt", "--save-adapted", "adapted.json"),
+        *("--simulated-time", "--publish", "tcp://127.0.0.1:0"),
+        cwd=tmp_path,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "(estimated)" in done.stdout
+    saved = hman.load_model(tmp_path / "adapted.json")
+    assert saved.tempo < 1
+    assert saved == hman.load_trial(tmp_path / "trial.csv").adapted_model
+
+
+@pytest.mark.parametrize(
+    ("name", "adapt", "why"),
+    [
+        ("trial.json", True, "trial itself"),
+        ("model.json", True, "an input"),
+        ("new.json", False, "--adapt"),
+    ],
+)
+def test_a_bad_place_to_save_is_refused_before_the_trial(name, adapt, why, tmp_path):
+    hman.save_model(model(), tmp_path / "model.json")
+    with pytest.raises(hman.InputError, match=why):
+        hman.trace(
+            tmp_path / "model.json",
+            "eight",
+            tmp_path / "trial.csv",
+            laps=1,
+            adapt=adapt,
+            save_adapted=tmp_path / name,
+            force=True,
+            publish=None,
+            simulated_time=True,
+        )
+    assert not (tmp_path / "trial.csv").exists()
