@@ -84,7 +84,7 @@ def analyze(
         if each.found:
             results.append(each.found.analysis)
         elif any(map(is_folder, given)):
-            log.warning("Left out: %s.", each.problem)
+            log.warning("Left out: %s", each.problem)
         else:
             raise InputError(each.problem)
     if not results:

@@ -78,6 +78,9 @@ def report(
         if figures is None
         else {name: Path(figures, f"{name}.{figure_format}") for name in pictures}
     )
+    if figures is not None and curve is not None and (traced := found[0].curve):
+        # A curve that was loaded earlier keeps its file's name, and that could be path.svg.
+        files.append(Path(figures, traced.name.partition("#")[0]))
     for path in paths.values():
         _require_output(path, files, force)
     drawn = {}

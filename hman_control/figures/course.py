@@ -25,6 +25,7 @@ from hman_control.recordings.summary import steady_rows
 from hman_control.traces.trace import Trace
 
 EVENT_MARKERS = {"state": "v", "mark": "*", "settings": "s", "late tick": "x", "other": "D"}
+FINEST_MS = 0.01
 
 
 def events_figure(sources: Sequence[Source], found: Sequence[Examination | None]) -> Figure:
@@ -102,17 +103,21 @@ def forces_figure(
 
 
 def timing_figure(sources: Sequence[Source]) -> Figure:
-    """Return the intervals between samples through time, and how often each occurred."""
+    """Return how far each interval between samples is from the usual, through time and by count."""
     intervals = [1e3 * np.diff(source.trace.t) for source in sources]
     every = np.concatenate(intervals)
-    top = max(2 * float(np.median(every)), 1.1 * float(every.max()))
-    with styled_figure(DOUBLE_COLUMN, 1.8) as figure:
+    usual = float(np.median(every))
+    reach = 1.5 * max(usual, float(every.max()) - usual)
+    with styled_figure(DOUBLE_COLUMN, 2.1) as figure:
         course, counts = figure.subplots(1, 2, width_ratios=[4, 1], sharey=True)
+        # On this scale both a jitter of microseconds and a missed tick can be seen.
+        course.set_yscale("symlog", linthresh=FINEST_MS)
         for (source, shift), each in zip(_end_to_end(course, sources), intervals, strict=True):
-            draw_series(course, source.trace.t[1:] + shift, each, PERSON)
-        course.set(ylabel="interval (ms)", ylim=(0, top))
-        # With an odd number of bins, a steady interval is in the middle of one.
-        numbers, edges = np.histogram(every, 41, (0, top))
+            draw_series(course, source.trace.t[1:] + shift, each - usual, PERSON)
+        course.set(ylabel=f"interval less {usual:.3g} ms (ms)", ylim=(-1.5 * usual, reach))
+        course.yaxis.set_major_formatter(lambda value, _: f"{value:zg}".replace("-", "−"))
+        sizes = np.geomspace(FINEST_MS / 4, reach, 24)
+        numbers, edges = np.histogram(every - usual, np.concatenate([-sizes[::-1], sizes]))
         counts.stairs(numbers, edges, orientation="horizontal", fill=True, color=PERSON)
         counts.set(xscale="log", xlim=(0.5, 2 * len(every)), xlabel="samples")
         counts.minorticks_off()

@@ -48,7 +48,7 @@ def path_figure(found: Sequence[Examination], curve: Curve | None) -> Figure:
         axes.set(xlabel="x (cm)", ylabel="y (cm)")
         axes.set_aspect("equal", adjustable="datalim")
         legend_above(axes)
-        figure.colorbar(lines, label="speed (m/s)", aspect=30)
+        figure.colorbar(lines, label="speed (m/s)", aspect=30, extend="both")
     return figure
 
 

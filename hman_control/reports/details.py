@@ -26,6 +26,7 @@ from hman_drivers.errors import InputError
 
 BANDS = "Lines are medians over the laps, and bands run from the 10th to the 90th percentile."
 LONG = "Through time, the line is the local mean and the band holds every value."
+TIMING = "Time between samples, less its median, on a scale that is logarithmic either way."
 INTERVALS = "Brackets hold 95% confidence intervals."
 MANY_EVENTS = 20
 
@@ -52,7 +53,7 @@ def details(title: str, studies: Sequence[Study], model: Model | None) -> Sectio
 
 
 def _notes(study: Study, metadata: Metadata | None) -> list[str]:
-    notes = list(study.found.analysis.notes) if study.found else [f"Not measured: {study.problem}."]
+    notes = list(study.found.analysis.notes) if study.found else [f"Not measured: {study.problem}"]
     if metadata and (ended := metadata.ended).outcome != "completed":
         notes.insert(0, ": ".join(filter(None, (ended.outcome.capitalize(), ended.reason))))
     return notes + ([f"Notes: {metadata.notes}"] if metadata and metadata.notes else [])
@@ -71,6 +72,8 @@ def _add_style(section: Section, studies: Sequence[Study], found: list[Examinati
         caption = "κ is the curvature of the hand's own path, and grey dots are samples."
         if any(each.analysis.knee_identified for each in found):
             caption += " The upright band is the knee's 95% confidence interval."
+        else:
+            caption += " The dashed line is a guide, not a fit."
         draw = partial(power_law_figure, found)
         section.blocks.append(Picture("power-law", "Power law", caption, draw))
 
@@ -81,7 +84,8 @@ def _add_model(
     if studies[0].generated:
         return
     if (alignment := found[0].alignment) is None:
-        section.notes.append("No model is shown: that needs the curve traced, from --curve.")
+        need = "a trace that follows its curve" if studies[0].curve else "the curve, from --curve"
+        section.notes.append(f"No model is shown: that needs {need}.")
         return
     try:
         generator, runs, origin = modelled(studies, alignment.curve, model)
@@ -140,7 +144,7 @@ def _add_course(section: Section, studies: Sequence[Study], trials: tables.Trial
         Picture(
             "timing",
             "Timing",
-            f"Time between samples. {long}{clock}",
+            f"{TIMING} {long}{clock}",
             partial(timing_figure, sources),
         ),
         Table("The loop", tables.timing_table(trials), "Median / 99th percentile / maximum."),
