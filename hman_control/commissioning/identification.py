@@ -115,4 +115,4 @@ def _robust_fit(terms: Array, force: Array) -> tuple[Array, float]:
         solution = np.linalg.lstsq(terms * weights[:, None], force * weights)[0]
         errors = np.abs(terms @ solution - force)
         weights = 1 / np.hypot(1, errors / (2 * np.median(errors) + 1e-12))
-    return solution, float(np.mean(errors) / np.mean(np.abs(force)))
+    return solution.astype(float), float(np.mean(errors) / np.mean(np.abs(force)))
