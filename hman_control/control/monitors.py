@@ -44,7 +44,7 @@ class Runaway:
 
     def __init__(self, rig: Rig) -> None:
         self._mass = max(rig.profile.dynamics.mass_kg)
-        self._first = self._best = self._expected = self._stalled = 0.0
+        self._first = self._first_speed = self._best = self._expected = self._stalled = 0.0
 
     def check(self, vx: float, vy: float, fx: float, fy: float, dt: float) -> None:
         """Take the handle's velocity and the force last applied."""
@@ -53,11 +53,15 @@ class Runaway:
         self._stalled = 0.0 if against > self._best else self._stalled + dt
         if against <= 0 or self._best <= 0 or self._stalled > 0.025:
             self._first = self._best = max(against, 0.0)
+            self._first_speed = math.hypot(vx, vy)
             self._expected = self._stalled = 0.0
             return
         self._best = max(self._best, against)
         self._expected += force / self._mass * dt
-        if against - self._first > self.GAIN and 0.4 < (against - self._first) / self._expected < 4:
+        gained = against - self._first
+        # A force that turns to face a fast hand raises `against` too, with no gain in speed.
+        faster = math.hypot(vx, vy) - self._first_speed > self.GAIN / 2
+        if faster and gained > self.GAIN and 0.4 < gained / self._expected < 4:
             raise Fault(
                 "runaway: the handle speeds up against the force, as with a reversed motor or "
                 "encoder; run `hman check`"

@@ -24,6 +24,7 @@ class Sample(msgspec.Struct, gc=False):
     person_fy: float
     laps: float
     ramp: float
+    help: float
     sync: int
     age: float
     late: float
@@ -35,7 +36,7 @@ class Sample(msgspec.Struct, gc=False):
 
 _FINE, _COARSE = "%.7f", "%.4f"
 _REFERENCE = {"ref_x": _FINE, "ref_y": _FINE, "ref_vx": "%.5f", "ref_vy": "%.5f"}
-_DESIRED = {"desired_fx": _COARSE, "desired_fy": _COARSE, "ramp": "%.3f"}
+_DESIRED = {"desired_fx": _COARSE, "desired_fy": _COARSE, "ramp": "%.3f", "help": "%.3g"}
 
 TRACING_COLUMNS = {
     "t": "%.6f",

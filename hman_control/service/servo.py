@@ -112,6 +112,11 @@ class Servo:
             self._fault = reason
             self._report(messages.Latched(reason))
 
+    def leave(self, reason: str) -> None:
+        """Prepare for the process to end, which is a fault only during a trial."""
+        if self._trial is not None:
+            self.cut("fault", reason)
+
     def _obey(self, order: messages.Order) -> None:
         trial = self._trial
         match order:
@@ -202,6 +207,7 @@ class Servo:
             reference, desired, ramp = trial.reference, trial.safety.desired, trial.drive.level
         else:
             reference, desired, ramp = (x, y, 0.0, 0.0), (0.0, 0.0), 0.0
+        help_level = trial.help_level if isinstance(trial, Controller) else 0.0
         shown = self._in_trial or self._publish_idle
         if self._first is None and shown:
             self._first = woke
@@ -209,7 +215,8 @@ class Servo:
         person = self._person_force.update(state, dt, self._applied)
         sample = Sample(
             *(self._seq, t, x, y, vx, vy, *reference, *self._applied, *desired, *person),
-            *(self._laps, ramp, sync, age, late, self._work, now, PHASE_NAMES[phase], int(phase)),
+            *(self._laps, ramp, help_level, sync, age, late, self._work, now),
+            *(PHASE_NAMES[phase], int(phase)),
         )
         if shown:
             self._seq += 1

@@ -78,7 +78,7 @@ class Loop:
             late = self._deadlines.wait()
             leaving = self._leaving
             if leaving:
-                servo.cut("fault", leaving)
+                servo.leave(leaving)
             servo.tick(late)
             if reason := servo.gone or leaving:
                 return reason
@@ -106,7 +106,7 @@ class Loop:
         if link.closed:
             self._leaving = "the supervisor process ended"
         if self._leaving:
-            servo.cut("fault", self._leaving)
+            servo.leave(self._leaving)
             sleep(max(until - perf_counter(), 0.0))
         elif (now - self._beat > WATCHDOG and servo.powered) or len(link.unsent) > MOST_UNSENT:
             servo.cut("fault", f"the supervisor was silent for {1e3 * (now - self._beat):.0f} ms")

@@ -5,7 +5,7 @@ import pytest
 
 import hman_control as hman
 from hman_control.control.faults import Fault
-from hman_control.control.monitors import Oscillation
+from hman_control.control.monitors import Oscillation, Runaway
 from tests.rehearsing import tracing, vectors
 
 
@@ -57,6 +57,16 @@ def test_friction_four_times_the_placeholder_is_not_a_stuck_encoder(tmp_path, te
     robot = {"plant": {"coulomb_n": [2.5, 2.5]}}
     with tracing(tmp_path, "ellipse", robot=robot, seconds=15, tempo=tempo) as run:
         assert run.session.wait().metadata.ended.outcome == "completed"
+
+
+def test_a_force_that_turns_to_face_a_fast_hand_is_no_runaway(tmp_path):
+    with tracing(tmp_path) as run:
+        monitor = Runaway(run.session.rig)
+    for angle in np.linspace(math.pi / 2, math.pi, 12):
+        monitor.check(0.7, 0.0, 12 * math.cos(angle), 12 * math.sin(angle), 0.01)
+    with pytest.raises(Fault, match="runaway"):  # noqa: PT012
+        for speed in np.linspace(0.7, 1.2, 10):
+            monitor.check(speed, 0.0, -12.0, 0.0, 0.01)
 
 
 def test_a_fast_handle_trips_only_while_powered(tmp_path):
