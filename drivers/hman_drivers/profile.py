@@ -53,6 +53,8 @@ class Profile(Table, frozen=True, kw_only=True):
     origin: Literal["handle", "home"] = "handle"
     """With "handle", the centre is wherever the handle is on connecting."""
     workspace_m: tuple[Length, Length] = (0.34, 0.33)
+    emulated: bool = False
+    """An emulator is at the far end, so trials are labelled simulated. Consent is still asked."""
     limits: Limits = Limits()
     dynamics: Dynamics = Dynamics()
 

@@ -45,7 +45,7 @@ def describe_trial(
         settings=settings,
         robot={
             **plain(rig.description),
-            "simulated": rig.profile.simulated,
+            "simulated": rig.profile.simulated or rig.profile.emulated,
             "simulated_time": simulated_time,
             "realtime_priority": realtime,
             "person_force": "measured" if rig.description.has_force_sensor else "estimated",

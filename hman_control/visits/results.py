@@ -101,7 +101,7 @@ def _row(folder: VisitFolder, step: Step, attempt: Attempt) -> dict[str, object]
     return {
         "participant": plan.participant.code,
         "hand": plan.participant.hand,
-        "simulated": plan.profile.simulated,
+        "simulated": plan.profile.simulated or plan.profile.emulated,
         "trial": step.trial,
         "attempt": attempt.number,
         "block": step.block.name,

@@ -69,7 +69,9 @@ def test_each_driver_records_and_traces_through_its_emulator(tmp_path, model, dr
         done = hman("trace", model, *common, "--duration", 3, "--out", tmp_path / "t.csv", "--yes")
         assert done.returncode == 0, done.stderr
         assert emulator.do("truth")["zero_since"] is not None
-    assert hman_control.load_trial(tmp_path / "t.csv").summary.tracking_rms_mm < 2
+    trial = hman_control.load_trial(tmp_path / "t.csv")
+    assert trial.summary.tracking_rms_mm < 2
+    assert trial.metadata.robot["simulated"]
 
 
 @pytest.fixture

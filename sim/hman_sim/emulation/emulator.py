@@ -93,6 +93,7 @@ class Emulator:
         return {
             "format_version": 1,
             **self.profile_keys(),
+            "emulated": True,
             "workspace_m": self.settings.workspace_m,
             "dynamics": msgspec.to_builtins(self.world.mechanics),
         }
