@@ -12,8 +12,8 @@ from hman_control.analysis.results import Analysis, Distance, Laps
 from hman_control.analysis.smoothness import sparc
 from hman_control.curves.alignment import Alignment, align
 from hman_control.curves.curve import Curve
-from hman_control.learning.following import require_following
-from hman_control.learning.places import Places
+from hman_control.curves.following import require_following
+from hman_control.curves.places import Places
 from hman_control.traces.kinematics import STEP, Kinematics, kinematics
 from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError

@@ -4,8 +4,8 @@ import math
 
 from hman_control.arrays import Array
 from hman_control.control.track import Track
+from hman_control.curves.places import Places
 from hman_control.learning.generator import Generator, Motion
-from hman_control.learning.places import Places
 
 
 class CorrectedGenerator:

@@ -7,8 +7,8 @@ import numpy as np
 
 from hman_control.arrays import Array
 from hman_control.control.track import Track
+from hman_control.curves.places import Places
 from hman_control.learning.generator import Generator
-from hman_control.learning.places import Places
 from hman_control.learning.style.model import StyleModel
 
 SPREAD, SPREAD_TIME = 0.015, 0.08

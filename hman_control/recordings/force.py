@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from hman_control.arrays import Array
+from hman_control.curves.places import Places
 from hman_control.files.writing import PathLike
-from hman_control.learning.places import Places
 from hman_control.recordings.summary import steady_rows
 from hman_control.recordings.trial import Trial, load_trial
 from hman_drivers.errors import InputError

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hman_control.arrays import Array
+from hman_control.curves.places import Places
 from hman_control.learning.demonstration import Demonstration
-from hman_control.learning.places import Places
 
 MOST_FOLDS = 5
 OUTLYING = 4.0

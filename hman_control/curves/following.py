@@ -4,7 +4,7 @@ import numpy as np
 
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
-from hman_control.learning.places import Places
+from hman_control.curves.places import Places
 from hman_drivers.errors import InputError
 
 SIZE_RATIO = 4.0
