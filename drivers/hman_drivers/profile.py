@@ -6,12 +6,16 @@ from typing import Annotated, ClassVar, Literal
 import msgspec
 from msgspec import Meta
 
+from hman_drivers.errors import InputError
 from hman_drivers.robot import Clock, Robot
 
 Length = Annotated[float, Meta(ge=0.02, le=2)]
 Mass = Annotated[float, Meta(ge=0.2, le=20)]
 Viscosity = Annotated[float, Meta(ge=0, le=50)]
 Friction = Annotated[float, Meta(ge=0, le=8)]
+MotorLag = Annotated[float, Meta(ge=0, le=0.05)]
+ForceLimit = Annotated[float, Meta(ge=1, le=60)]
+SpeedLimit = Annotated[float, Meta(ge=0.02, le=1.5)]
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -21,9 +25,9 @@ class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 class Limits(Table, frozen=True, kw_only=True):
     """What every command is held to, and the handle speed that trips a fault while powered."""
 
-    force_n: Annotated[float, Meta(ge=1, le=60)] = 20.0
+    force_n: ForceLimit = 20.0
     force_slew_n_per_s: Annotated[float, Meta(ge=50, le=2000)] = 300.0
-    reference_speed_m_per_s: Annotated[float, Meta(ge=0.02, le=1.5)] = 0.7
+    reference_speed_m_per_s: SpeedLimit = 0.7
     reference_acceleration_m_per_s2: Annotated[float, Meta(ge=0.1, le=15)] = 5.0
     handle_speed_m_per_s: Annotated[float, Meta(ge=0.1, le=2.5)] = 1.2
     wall_margin_m: Annotated[float, Meta(ge=0.005, le=0.2)] = 0.015
@@ -38,7 +42,7 @@ class Dynamics(Table, frozen=True, kw_only=True):
     mass_kg: tuple[Mass, Mass] = (1.5, 2.2)
     viscous_n_s_per_m: tuple[Viscosity, Viscosity] = (3.0, 3.0)
     coulomb_n: tuple[Friction, Friction] = (0.6, 0.6)
-    motor_lag_s: Annotated[float, Meta(ge=0, le=0.05)] = 0.002
+    motor_lag_s: MotorLag = 0.002
 
 
 class Profile(Table, frozen=True, kw_only=True):
@@ -90,3 +94,8 @@ class Profile(Table, frozen=True, kw_only=True):
             robot.release()
         finally:
             robot.close()
+
+    def _require_home_offset(self, home_to_centre_m: tuple[float, float] | None) -> None:
+        """For a driver whose robot can be homed, and so has this key."""
+        if (self.origin == "home") != (home_to_centre_m is not None):
+            raise InputError('origin = "home" and home_to_centre_m = [x, y] go together')

@@ -11,6 +11,11 @@ from typing import NamedTuple, Protocol
 Clock = Callable[[], float]
 """Seconds from any fixed moment: `time.perf_counter`, or a simulated clock."""
 
+LONGEST_SILENCE = 0.5
+"""Seconds without news of the robot, after which `read` raises."""
+RELEASE_TIMEOUT = 0.09
+"""Seconds for which `release` awaits its confirmation, so that it can raise within 0.1 s."""
+
 
 class State(NamedTuple):
     """The newest that is known of the handle."""
@@ -91,7 +96,7 @@ class Robot(Protocol):
         """What this robot can do."""
 
     def read(self) -> State:
-        """Return the newest state. A robot that stays silent for half a second is a `LinkError`."""
+        """Return the newest state, or raise `LinkError` after `LONGEST_SILENCE` without one."""
 
     def command(self, impedance: Impedance) -> tuple[float, float]:
         """Render `impedance` from now on.

@@ -12,6 +12,7 @@ from hman_drivers.errors import InputError
 
 FORMAT, FORMAT_VERSION = "hman-trial", 1
 
+Hand = Literal["left", "right", "unknown"]
 Outcome = Literal["incomplete", "completed", "ended early", "interrupted", "stopped", "fault"]
 
 
@@ -19,7 +20,7 @@ class Labels(msgspec.Struct, frozen=True, kw_only=True):
     """What the operator says about a trial."""
 
     participant: Annotated[str, Meta(max_length=100)] = ""
-    hand: Literal["left", "right", "unknown"] = "unknown"
+    hand: Hand = "unknown"
     notes: Annotated[str, Meta(max_length=10_000)] = ""
 
 

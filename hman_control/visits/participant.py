@@ -1,14 +1,15 @@
 """Who takes part, and what their own limits make of the robot's."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import replace
 
+from hman_control.recordings.metadata import Hand
 from hman_control.visits.names import require_safe_name
 from hman_drivers.errors import InputError
-from hman_drivers.profile import Length, Profile, Table
+from hman_drivers.profile import ForceLimit, Length, Profile, SpeedLimit, Table
 
 
 class Participant(Table, frozen=True, kw_only=True):
@@ -17,11 +18,11 @@ class Participant(Table, frozen=True, kw_only=True):
     code: str = ""
     number: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     """The place in a counterbalanced design. By default, the digits that end the code."""
-    hand: Literal["left", "right", "unknown"] = "unknown"
+    hand: Hand = "unknown"
     reach_m: tuple[Length, Length] | None = None
     """The width and depth of the rectangle, about the centre, that the person can reach."""
-    force_n: Annotated[float, Meta(ge=1, le=60)] | None = None
-    speed_m_per_s: Annotated[float, Meta(ge=0.02, le=1.5)] | None = None
+    force_n: ForceLimit | None = None
+    speed_m_per_s: SpeedLimit | None = None
 
     def __post_init__(self) -> None:
         if self.code:

@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 from hman_drivers import velocity
 from hman_drivers.differential import cable_forces, handle_force
 from hman_drivers.errors import LinkError, UnknownNameError
-from hman_drivers.robot import Clock, Description, Impedance, State
+from hman_drivers.robot import LONGEST_SILENCE, Clock, Description, Impedance, State
 from hman_sim.profile import SimProfile
 from hman_sim.settings import WiringFault
 from hman_sim.world import World
 
 LinkFault = Literal["nan_reading", "added_delay", "silence", "link_loss"]
 FAULTS: tuple[str, ...] = (*get_args(LinkFault), *get_args(WiringFault))
-LONGEST_SILENCE = 0.5
 ADDED_DELAY = 0.05
 
 

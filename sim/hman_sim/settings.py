@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Meta
 
 from hman_drivers.errors import InputError
-from hman_drivers.profile import Dynamics, Friction, Mass, Table, Viscosity
+from hman_drivers.profile import Dynamics, Friction, Mass, MotorLag, Table, Viscosity
+from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -40,11 +41,11 @@ class Plant(Table, frozen=True, kw_only=True):
     mass_kg: tuple[Mass, Mass] | None = None
     viscous_n_s_per_m: tuple[Viscosity, Viscosity] | None = None
     coulomb_n: tuple[Friction, Friction] | None = None
-    motor_lag_s: Annotated[float, Meta(ge=0, le=0.05)] | None = None
+    motor_lag_s: MotorLag | None = None
     start_m: tuple[Place, Place] = (0.0, 0.0)
-    metres_per_count: Annotated[float, Meta(ge=1e-7, le=1e-3)] = 1e-5
+    metres_per_count: MetresPerCount = 1e-5
     """The encoders' step, as cable travel."""
-    newtons_at_full_drive: Annotated[float, Meta(ge=1, le=200)] = 20.0
+    newtons_at_full_drive: NewtonsAtFullDrive = 20.0
     """The most that one motor pulls its cable with."""
     faults: tuple[WiringFault, ...] = ()
 

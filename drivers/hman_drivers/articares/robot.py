@@ -12,7 +12,7 @@ from hman_drivers.articares.channel import POLL_PERIOD, Sample
 from hman_drivers.articares.freshness import PROBE_FORCE, Freshness
 from hman_drivers.articares.target import FREE, Target, place_target
 from hman_drivers.errors import LinkError, ProtocolError, RobotError
-from hman_drivers.robot import Description, Impedance, State
+from hman_drivers.robot import LONGEST_SILENCE, RELEASE_TIMEOUT, Description, Impedance, State
 
 if TYPE_CHECKING:
     from hman_drivers.articares.profile import ArticaresProfile
@@ -29,8 +29,6 @@ SETTLING_TIME = 0.15
 MOVING_SPEED = 0.02
 """Above this many m/s, data that stays the same contradicts itself."""
 
-SILENCE = 0.5
-RELEASE_TIMEOUT = 0.09
 CALLER_AWAY = 0.1
 
 
@@ -77,9 +75,10 @@ class ArticaresRobot:
     def _measure_round_trip(self) -> float:
         trips: list[float] = []
         start = perf_counter()
-        while (now := perf_counter()) < start + (SETTLING_TIME if self._sample else SILENCE):
-            self._zero(SILENCE)
-            trips.append(perf_counter() - now)
+        while perf_counter() < start + (SETTLING_TIME if self._sample else LONGEST_SILENCE):
+            asked = perf_counter()
+            self._zero(LONGEST_SILENCE)
+            trips.append(perf_counter() - asked)
             self._listen(POLL_PERIOD)
         return statistics.median(trips)
 
@@ -94,9 +93,9 @@ class ArticaresRobot:
                 now = perf_counter()
         self._read_at = now
         self._sampled = min(self._freshness.time, self._unanswered_since)
-        if now - self._sampled > SILENCE:
+        if now - self._sampled > LONGEST_SILENCE:
             fault = "confirmed no command" if now > self._unanswered_since else "sent no new data"
-            raise LinkError(f"{self._bridge.name} has {fault} for {SILENCE:g} s")
+            raise LinkError(f"{self._bridge.name} has {fault} for {LONGEST_SILENCE:g} s")
         if self._powered:
             self._require_normal_status()
         self._state = State(*self._motion, age=now - self._sampled)

@@ -12,6 +12,7 @@ from hman_drivers.imperial.connection import Connection
 from hman_drivers.imperial.robot import ImperialRobot
 from hman_drivers.profile import Profile, Table
 from hman_drivers.robot import Clock
+from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive, length_scale, unmeasured_scales
 
 Pin = Annotated[int, Meta(ge=0, le=255)]
 Gain = Annotated[float, Meta(ge=-10, le=10)]
@@ -42,9 +43,8 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
     driver: str = "imperial"
     address: str
     """HOST:PORT, or HOST alone for the firmware's own port."""
-    metres_per_count: Annotated[float, Meta(ge=1e-7, le=1e-3)] | None = None
-    newtons_at_full_drive: Annotated[float, Meta(ge=1, le=200)] | None = None
-    """What one motor pulls its cable with."""
+    metres_per_count: MetresPerCount | None = None
+    newtons_at_full_drive: NewtonsAtFullDrive | None = None
     home_to_centre_m: tuple[Offset, Offset] | None = None
     """From where homing leaves the handle to the workspace's centre."""
     force_sensor: ForceSensor | None = None
@@ -52,8 +52,7 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         self.host_and_port()
-        if (self.origin == "home") != (self.home_to_centre_m is not None):
-            raise InputError('origin = "home" and home_to_centre_m = [x, y] go together')
+        self._require_home_offset(self.home_to_centre_m)
 
     def host_and_port(self) -> tuple[str, int]:
         """Split the address."""
@@ -65,19 +64,14 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
 
     def unmeasured(self) -> list[str]:
         """Name the scales that the profile lacks."""
-        scales = "metres_per_count", "newtons_at_full_drive"
-        return [key for key in scales if getattr(self, key) is None]
+        return unmeasured_scales(self)
 
     def connect(self, period: float, clock: Clock) -> ImperialRobot:
         """Connect with the motors at zero, and time the link. A real link keeps real time."""
-        if self.metres_per_count is None:
-            raise InputError(
-                "the profile has no metres_per_count, without which no position can be read: "
-                "measure it with `hman calibrate`"
-            )
+        metres_per_count = length_scale(self)
         connection = Connection(*self.host_and_port())
         try:
-            return ImperialRobot(connection, self, self.metres_per_count, period)
+            return ImperialRobot(connection, self, metres_per_count, period)
         except BaseException:
             connection.close()
             raise

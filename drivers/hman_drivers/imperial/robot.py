@@ -11,14 +11,12 @@ from hman_drivers.imperial.connection import Connection, Reply
 from hman_drivers.imperial.homing import require_homed
 from hman_drivers.imperial.pacing import measure_pacing
 from hman_drivers.imperial.protocol import FULL_DRIVE, READ_COUNTS, TICK, ZERO_DRIVE
-from hman_drivers.robot import Description, Impedance, State
+from hman_drivers.robot import LONGEST_SILENCE, RELEASE_TIMEOUT, Description, Impedance, State
 from hman_drivers.velocity import VelocityEstimator
 
 if TYPE_CHECKING:
     from hman_drivers.imperial.profile import ImperialProfile
 
-LONGEST_SILENCE = 0.5
-RELEASE_PATIENCE = 0.09
 LONGEST_BACKLOG = 0.1
 """Seconds that a reply may be overdue before nothing more is sent but one zero drive."""
 _PAUSE = 0.02
@@ -132,7 +130,7 @@ class ImperialRobot:
         connection = self._connection
         sent = connection.send(ZERO_DRIVE)
         self._driving = self._commanded = False
-        self._take(connection.collect(sent, sent + RELEASE_PATIENCE))
+        self._take(connection.collect(sent, sent + RELEASE_TIMEOUT))
         if connection.unanswered:
             raise LinkError(
                 f"the {connection.name} did not confirm zero force. "

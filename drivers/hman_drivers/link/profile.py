@@ -20,8 +20,7 @@ class LinkProfile(Profile, frozen=True, kw_only=True):
     sync_input: bool = False
 
     def __post_init__(self) -> None:
-        if (self.origin == "home") != (self.home_to_centre_m is not None):
-            raise InputError('origin = "home" and home_to_centre_m = [x, y] go together')
+        self._require_home_offset(self.home_to_centre_m)
 
     def centre(self, handle_x: float, handle_y: float) -> tuple[float, float]:
         """Return the origin in the device's coordinates, given the handle's place on connecting."""

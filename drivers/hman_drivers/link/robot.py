@@ -16,9 +16,8 @@ from hman_drivers.link.messages import (
 )
 from hman_drivers.link.profile import LinkProfile
 from hman_drivers.link.session import Session
-from hman_drivers.robot import Clock, Description, Impedance, State
+from hman_drivers.robot import LONGEST_SILENCE, Clock, Description, Impedance, State
 
-SILENCE_LIMIT = 0.5
 # Beyond this, setpoints would expire on the way whenever a tick is slightly late.
 LONGEST_ROUND_TRIP = 0.025
 
@@ -84,7 +83,7 @@ class LinkRobot:
                 self._silent_since = None
             elif self._silent_since is None:
                 self._silent_since = now
-            elif now - self._silent_since > SILENCE_LIMIT:
+            elif now - self._silent_since > LONGEST_SILENCE:
                 raise session.channel.silence()
             self._state = self._newest_state()
             if self._run:

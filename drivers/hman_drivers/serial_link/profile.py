@@ -13,6 +13,7 @@ from hman_drivers.link.messages import Report, Setpoint
 from hman_drivers.link.profile import LinkProfile, state_period
 from hman_drivers.link.robot import LinkRobot
 from hman_drivers.robot import Clock
+from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive, length_scale, unmeasured_scales
 from hman_drivers.serial_link.frames import frame_size
 from hman_drivers.serial_link.port import PortInUseError, SerialChannel
 
@@ -28,8 +29,8 @@ class SerialProfile(LinkProfile, frozen=True, kw_only=True):
     port: Annotated[str, Meta(min_length=1, max_length=255)]
     """Such as "/dev/ttyACM0", "COM3" or "socket://HOST:PORT"."""
     baud: Annotated[int, Meta(ge=115_200, le=12_000_000)] = 921_600
-    metres_per_count: Annotated[float, Meta(ge=1e-7, le=1e-3)] | None = None
-    newtons_at_full_drive: Annotated[float, Meta(ge=1, le=200)] | None = None
+    metres_per_count: MetresPerCount | None = None
+    newtons_at_full_drive: NewtonsAtFullDrive | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -39,13 +40,11 @@ class SerialProfile(LinkProfile, frozen=True, kw_only=True):
 
     def unmeasured(self) -> list[str]:
         """Name the scales that are missing."""
-        scales = ("metres_per_count", "newtons_at_full_drive")
-        return [key for key in scales if getattr(self, key) is None]
+        return unmeasured_scales(self)
 
     def connect(self, period: float, clock: Clock) -> LinkRobot:
         """Open the port, greet the device and test the link."""
-        if self.metres_per_count is None:
-            raise InputError("positions need metres_per_count: measure it with `hman calibrate`")
+        scales = length_scale(self), self.newtons_at_full_drive or 0.0
         capacity = USABLE_SHARE * self.baud / BITS_PER_BYTE
         if frame_size(Setpoint) / period > capacity:
             needed = math.ceil(self.baud * frame_size(Setpoint) / period / capacity)
@@ -56,7 +55,6 @@ class SerialProfile(LinkProfile, frozen=True, kw_only=True):
         with ExitStack() as on_failure:
             channel = on_failure.enter_context(closing(SerialChannel(self.port, self.baud)))
             channel.request_low_latency()
-            scales = self.metres_per_count, self.newtons_at_full_drive or 0.0
             greeter = Greeter(channel, every, scales)
             _refuse_latency_timer(greeter)
             robot = LinkRobot(self, greeter, clock)
