@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeGuard, overload
 
 import msgspec
 
@@ -19,6 +19,7 @@ from hman_control.files.traces import TraceSource
 from hman_control.files.writing import PathLike
 from hman_control.recordings.sources import Source, open_source
 from hman_control.traces.trace import Trace
+from hman_control.visits.contents import kept_trials_in
 from hman_drivers.errors import InputError
 
 log = logging.getLogger("hman_control")
@@ -99,7 +100,9 @@ def studies(
     reading: tuple[str | Sequence[str | int] | None, str | None, str | None],
 ) -> Iterator[Study]:
     """Yield what `analyze` finds, trace by trace. `reading` is its columns and two units."""
-    people = [each for given in traces for each in (_kept(given) if is_folder(given) else [given])]
+    people: list[TraceSource] = []
+    for given in traces:
+        people += kept_trials_in(Path(given)) if is_folder(given) else [given]
     if not people:
         raise InputError("name at least one trace")
     if generated and len(people) not in (1, len(generated)):
@@ -124,20 +127,9 @@ def studies(
         yield replace(_against(study, person, traced), generated=True)
 
 
-def is_folder(source: object) -> bool:
+def is_folder(source: object) -> TypeGuard[PathLike]:
     """Say whether what was given as a trace is a folder."""
     return isinstance(source, str | os.PathLike) and Path(source).is_dir()
-
-
-def _kept(folder: Any) -> list[Path]:
-    from hman_control.visits.contents import Visits, trials_in
-
-    visits = Visits()
-    paths = trials_in(Path(folder))
-    kept = [path for path in paths if (made := visits.of(path)) is None or made.attempt.kept]
-    if not kept:
-        raise InputError(f"the visit in {folder} has kept no trial: name a trial's file instead")
-    return kept
 
 
 def _study(name: str | None, source: Source, template: Curve | None) -> Study:

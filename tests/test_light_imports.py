@@ -32,6 +32,13 @@ def test_a_planned_task_unpickles_and_steps_with_numpy_alone(method, tmp_path):
     assert not loaded & {"scipy", "pandas", "matplotlib"}
 
 
+@pytest.mark.parametrize("name", ["analyze", "export"])
+def test_reading_a_visits_trials_loads_nothing_that_runs_one(name):
+    loaded = modules_after(f"from hman_control import {name}")
+    assert "hman_control.visits.contents" in loaded
+    assert not loaded & {"zmq", "hman_control.service.session", "hman_control.training"}
+
+
 def test_generating_loads_only_the_banded_solver_of_scipy():
     loaded = modules_after(
         "from hman_control import generate\ngenerate(sys.argv[1], 'eight')", MODELS / "style-1.json"

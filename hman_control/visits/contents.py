@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from hman_control.files.writing import is_trial_metadata
 from hman_control.recordings.metadata import sidecar_of
-from hman_control.visits.folder import JOURNAL
-from hman_control.visits.journal import Attempt, read_journal
+from hman_control.visits.journal import JOURNAL, PROTOCOL_COPY, Attempt, read_journal
 from hman_drivers.errors import InputError
 
 log = logging.getLogger("hman_control")
@@ -57,9 +56,19 @@ def trials_in(folder: Path) -> list[Path]:
     return trials
 
 
+def kept_trials_in(folder: Path) -> list[Path]:
+    """As `trials_in`, without those that their visit did not keep."""
+    visits = Visits()
+    paths = trials_in(folder)
+    kept = [path for path in paths if (made := visits.of(path)) is None or made.attempt.kept]
+    if not kept:
+        raise InputError(f"the visit in {folder} has kept no trial: name a trial's file instead")
+    return kept
+
+
 def _attempts(path: Path) -> list[VisitTrial]:
     # A trial or a model may happen to be called "visit".
-    if not (path.is_file() and path.with_name("protocol.toml").is_file()):
+    if not (path.is_file() and path.with_name(PROTOCOL_COPY).is_file()):
         return []
     journal, attempts = read_journal(path), []
     for attempt in journal.attempts:

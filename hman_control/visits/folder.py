@@ -13,7 +13,9 @@ from hman_control.files.reading import MEGABYTE, read_bytes
 from hman_control.files.writing import PathLike, write_atomically
 from hman_control.recordings.metadata import Ending, read_metadata, sidecar_of
 from hman_control.visits.journal import (
+    JOURNAL,
     KEPT,
+    PROTOCOL_COPY,
     Attempt,
     AttemptStatus,
     Journal,
@@ -24,7 +26,7 @@ from hman_control.visits.journal import (
 from hman_control.visits.plan import Step, VisitPlan
 from hman_drivers.errors import InputError
 
-JOURNAL, RESULTS = "visit.json", "results.csv"
+RESULTS = "results.csv"
 SIMULATED = "SIMULATED_"
 CRASHED = "the program ended before this did"
 
@@ -169,7 +171,7 @@ class VisitFolder:
         self.save()
         if not self.journal.attempts:
             text = read_bytes(self.plan.protocol.path, MEGABYTE)
-            write_atomically(self.path / "protocol.toml", text, force=True)
+            write_atomically(self.path / PROTOCOL_COPY, text, force=True)
 
     def _ending_on_disk(self, attempt: Attempt) -> Ending:
         """Return how an attempt ended whose end the journal missed."""

@@ -10,6 +10,8 @@ from hman_control.recordings.metadata import Outcome
 from hman_drivers.errors import InputError
 from hman_drivers.keys import shown
 
+JOURNAL, PROTOCOL_COPY = "visit.json", "protocol.toml"
+"""The two files that make a folder a visit's."""
 FORMAT_VERSION = 1
 LONGEST_REASON = 500
 
