@@ -9,7 +9,7 @@ import tomli_w
 
 from hman_control.files.reading import read_toml
 from hman_control.files.writing import PathLike, require_free, write_atomically
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, located
 from hman_drivers.registry import parse_profile
 from hman_sim.emulation.running import RunningEmulator
 from hman_sim.profile import SimProfile
@@ -29,10 +29,8 @@ def load_world(path: PathLike | None, person: dict[str, Any], **keys: Any) -> Si
     table: dict[str, Any] = {"driver": "sim", "person": {}} | (read_toml(path) if path else {})
     if table["driver"] != "sim":
         raise InputError(f'{path} is no simulated world: its driver is not "sim"')
-    try:
+    with located(str(path)):
         parse_profile(table)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     world = parse_profile(table | given(keys) | {"person": table["person"] | given(person)})
     assert isinstance(world, SimProfile)
     return world

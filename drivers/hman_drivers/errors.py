@@ -1,6 +1,7 @@
 """The exceptions that every package of hman-control builds on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class HmanError(Exception):
@@ -51,3 +52,20 @@ def require_range(name: str, value: float, low: float, high: float, unit: str = 
     """Raise `OutOfRangeError` unless `low <= value <= high`, which NaN never is."""
     if not low <= value <= high:
         raise OutOfRangeError(name, value, low, high, unit)
+
+
+def require_not_newer(source: str, version: object, known: int) -> None:
+    """Refuse a `format_version` above the `known` one, which only a later release can read."""
+    if type(version) is int and version > known:
+        raise InputError(
+            f"{source} has format_version {version}, from a newer hman-control: upgrade to open it"
+        )
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Begin the message of any bad input with where it stands, unless that is empty."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, located, require_not_newer
 
 Checked = TypeVar("Checked", bound=msgspec.Struct)
 
@@ -63,15 +63,12 @@ def checked_table(
 ) -> Checked:
     """Return `table` as a `struct`."""
     keys = checked_keys(table, types_of(struct), place, above)
-    prefix = place and f"{place}: "
-    for field in msgspec.structs.fields(struct):
-        if field.required and field.name not in keys:
-            wanted = _described(inspect.type_info(field.type))
-            raise InputError(f"{prefix}the key {field.name} is missing: give {wanted}")
-    try:
+    with located(place):
+        for field in msgspec.structs.fields(struct):
+            if field.required and field.name not in keys:
+                wanted = _described(inspect.type_info(field.type))
+                raise InputError(f"the key {field.name} is missing: give {wanted}")
         return struct(**keys)
-    except InputError as error:
-        raise InputError(f"{prefix}{error}") from None
 
 
 def _spelling(name: str) -> str:
@@ -93,8 +90,8 @@ def _checked_value(value: object, annotation: Any, place: str, above: Collection
     for option in kind.types if isinstance(kind, inspect.UnionType) else (kind,):
         if isinstance(option, inspect.StructType) and isinstance(value, Mapping):
             return checked_table(value, option.cls, place, above)
-    if place == "format_version" and type(value) is int and value > 1:
-        raise InputError(f"format_version {value} is from a newer hman-control: upgrade to open it")
+    if place == "format_version":
+        require_not_newer("it", value, known=1)
     try:
         return msgspec.convert(_respelt(value, kind, place), annotation)
     except msgspec.ValidationError:

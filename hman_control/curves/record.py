@@ -11,7 +11,7 @@ from msgspec import Meta
 from hman_control.arrays import Array
 from hman_control.curves.curve import MOST_NODES, Curve
 from hman_control.curves.interpolation import interpolate
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, require_not_newer
 
 FORMAT_VERSION = 1
 COLUMNS = ("x", "y", "heading", "curvature", "parameter")
@@ -26,7 +26,7 @@ Node = Annotated[int, Meta(ge=0, le=MOST_NODES)]
 class _Record(msgspec.Struct):
     """Chosen nodes of a curve's table, between which `interpolate` restores the rest."""
 
-    format_version: int
+    format_version: Annotated[int, Meta(ge=1)]
     name: Annotated[str, Meta(max_length=1000)]
     closed: bool
     length: Annotated[float, Meta(ge=1e-6, le=1e4)]
@@ -65,11 +65,7 @@ def curve_record(curve: Curve) -> dict[str, Any]:
 def curve_from_record(record: Mapping[str, Any]) -> Curve:
     """Restore a curve, refusing a record that is malformed or does not describe a smooth line."""
     version = record.get("format_version") if isinstance(record, Mapping) else None
-    if isinstance(version, int) and version != FORMAT_VERSION:
-        raise InputError(
-            f"the curve has format_version {version}, and this release reads {FORMAT_VERSION}: "
-            "upgrade hman-control"
-        )
+    require_not_newer("the curve", version, FORMAT_VERSION)
     try:
         fields = msgspec.convert(record, _Record)
     except msgspec.ValidationError as error:

@@ -9,7 +9,7 @@ from hman_control.files.writing import PathLike, write_atomically
 from hman_control.learning.generator import Model
 from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.style.model import StyleModel
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, require_not_newer
 
 FORMAT_VERSION = 1
 LARGEST = 5 * MEGABYTE
@@ -48,11 +48,9 @@ def model_from_record(record: object, source: str) -> Model:
         raise InputError(f"{source} is not a model made by `hman train`")
     fields = dict(record)
     version = fields.pop("format_version")
+    require_not_newer(source, version, FORMAT_VERSION)
     if type(version) is not int or version != FORMAT_VERSION:
-        raise InputError(
-            f"{source} has format_version {version!r:.20}, and this release reads "
-            f"{FORMAT_VERSION}: upgrade hman-control"
-        )
+        raise InputError(f"{source} is a damaged model: its format_version is {version!r:.20}")
     try:
         model: Model = msgspec.convert(fields, StyleModel | PaperModel)
     except msgspec.ValidationError as error:

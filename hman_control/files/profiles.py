@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hman_control.files.reading import read_toml
 from hman_control.files.writing import PathLike
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, located
 from hman_drivers.profile import Profile
 from hman_drivers.registry import parse_profile
 
@@ -18,7 +18,5 @@ def load_profile(robot: Profile | PathLike) -> Profile:
     if not Path(robot).exists():
         raise InputError(f"no robot {str(robot)!r}: give 'sim' or the path of a TOML profile")
     table = read_toml(robot)
-    try:
+    with located(str(robot)):
         return parse_profile(table)
-    except InputError as error:
-        raise InputError(f"{robot}: {error}") from None

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from hman_control.files.reading import MEGABYTE, read_bytes
 from hman_control.recordings.timing import Timing
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, require_not_newer
 
 FORMAT, FORMAT_VERSION = "hman-trial", 1
 
@@ -107,8 +107,7 @@ def read_metadata(path: Path) -> Metadata | None:
         header = _Header(FORMAT if FORMAT.encode() in content[:100] else "")
     if header.format != FORMAT:
         return None
-    if header.format_version > FORMAT_VERSION:
-        raise InputError(f"{path} is from a newer hman-control: upgrade to open it")
+    require_not_newer(str(path), header.format_version, FORMAT_VERSION)
     try:
         return msgspec.json.decode(content, type=Metadata)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:

@@ -1,7 +1,6 @@
 """One kind of trial: what the defaults, a block and a named condition together say."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -53,15 +52,6 @@ class Condition:
     """The name of a training block, or of a model's file."""
     settings: Settings | None
     hands_off: bool
-
-
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Begin the message of any bad input with where it stands."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def make_condition(

@@ -7,7 +7,7 @@ import msgspec
 
 from hman_control.files.reading import MEGABYTE, read_bytes
 from hman_control.recordings.metadata import Outcome
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, require_not_newer
 from hman_drivers.keys import shown
 
 JOURNAL, PROTOCOL_COPY = "visit.json", "protocol.toml"
@@ -74,8 +74,8 @@ def read_journal(path: Path) -> Journal:
     """Return the journal in a file."""
     content = read_bytes(path, 50 * MEGABYTE)
     try:
-        if msgspec.json.decode(content, type=_Version).format_version > FORMAT_VERSION:
-            raise InputError(f"{path} is from a newer hman-control: upgrade to open it")
+        version = msgspec.json.decode(content, type=_Version).format_version
+        require_not_newer(str(path), version, FORMAT_VERSION)
         journal = msgspec.json.decode(content, type=Journal)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise InputError(f"{path} is damaged: {error}") from None

@@ -21,12 +21,12 @@ from hman_control.recordings.metadata import Labels
 from hman_control.service.consent import require_power
 from hman_control.service.preparing import recording_task, tracing_task
 from hman_control.service.session import Session
-from hman_control.visits.conditions import Condition, located
+from hman_control.visits.conditions import Condition
 from hman_control.visits.orders import latin_row, shuffled
 from hman_control.visits.participant import Participant
 from hman_control.visits.protocol import Block, Protocol, load_protocol
 from hman_control.visits.simulation import require_simulated_hands, stand_in_for
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, located
 from hman_drivers.keys import checked_keys, checked_table, types_of
 from hman_drivers.profile import Profile
 from hman_drivers.robot import Description

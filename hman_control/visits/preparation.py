@@ -11,10 +11,10 @@ from hman_control.recordings.summary import steady_rows
 from hman_control.recordings.trial import load_trial
 from hman_control.traces.trace import Trace
 from hman_control.training import train
-from hman_control.visits.conditions import Condition, located
+from hman_control.visits.conditions import Condition
 from hman_control.visits.folder import VisitFolder
 from hman_control.visits.plan import Step
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, located
 
 
 def prepare_tasks(folder: VisitFolder, rig: Rig) -> dict[Condition, Task]:

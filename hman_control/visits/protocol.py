@@ -23,13 +23,12 @@ from hman_control.visits.conditions import (
     Condition,
     Seconds,
     Text,
-    located,
     make_condition,
 )
 from hman_control.visits.names import require_safe_name
 from hman_control.visits.orders import Order
 from hman_control.visits.participant import Participant
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, located
 from hman_drivers.keys import checked_keys, checked_table, one_of
 from hman_drivers.profile import Table
 
