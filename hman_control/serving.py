@@ -1,9 +1,10 @@
 """Keeping a robot open for clients."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
+from hman_control.console.launch import Offer, Page
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
 from hman_control.remote.data_folder import DataFolder
@@ -33,17 +34,20 @@ def serve(
     centred: bool = False,
     ask: Ask | None = None,
     attach: Callable[[CommandServer], AbstractContextManager[object]] = nullcontext,
+    page: Offer | None = None,
 ) -> None:
     """Take commands until Ctrl-C or a termination, which raises `KeyboardInterrupt`.
 
     Clients name files inside `data`. Unless `confirmed`, or `ask`, allows a real robot to be
     powered, it only records. `attach` is entered once the server is listening; closing the server
-    that it is given makes this function return.
+    that it is given makes this function return. With `page=print`, the console is served too, and
+    its address is printed.
     """
     profile, keys = load_profile(robot), load_server_keys(keys)
     for endpoint in (listen, publish):
         bindable(endpoint, keys is not None)
-    folder = DataFolder(data)
+    folder, screen = DataFolder(data), Page(page, publish, keys) if page else None
+    keys = screen.keys if screen else keys
     try:
         require_power(profile, confirmed, ask)
         confirmed = True
@@ -57,7 +61,14 @@ def serve(
         closing(Operator(session, folder)) as operator,
         CommandServer(session, listen, operator) as server,
     ):
-        _operate(session, operator, server, attach(server))
+
+        @contextmanager
+        def attached() -> Iterator[None]:
+            endpoints = server.endpoint, session.endpoint
+            with attach(server), screen.shown(*endpoints, folder.root) if screen else nullcontext():
+                yield
+
+        _operate(session, operator, server, attached())
         if server.failed:
             raise RobotError("the command server failed")
 

@@ -2,10 +2,11 @@
 
 import logging
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
+from hman_control.console.launch import Offer, Page
 from hman_control.control.settings import Extent, Settings
 from hman_control.control.tasks import Task, TracingTask
 from hman_control.curves.curve import Curve
@@ -50,19 +51,21 @@ def record(
     ask: Ask | None = None,
     progress: Progress | None = None,
     attach: Attach = nullcontext,
+    page: Offer | None = None,
 ) -> Trial:
     """Record a person tracing `curve` with the motors off. No force is ever commanded.
 
     `centred` says that a real robot's handle is at the centre; otherwise `ask` is asked.
     `progress` is called with the newest sample, about a hundred times a second. With
     `attach=CommandServer`, clients can watch, mark and stop the trial. `keys` is as for `Session`.
+    With `page=print`, a web page's address is printed, and the trial waits for its Ready button.
     """
     require_free_trial(Path(out), force)
     labels, profile = checked_labels(participant, hand, notes), load_profile(robot)
     task = recording_task(curve, Extent(duration, laps), profile)
     require_centred(profile, centred, ask)
-    session = _connect(task, profile, rate, publish, keys, simulated_time)
-    with session, attach(session):
+    connection = _connected(task, profile, rate, publish, keys, simulated_time, page)
+    with connection as session, attach(session):
         return session.run(task, out, labels, force, progress)
 
 
@@ -87,6 +90,7 @@ def trace(
     ask: Ask | None = None,
     progress: Progress | None = None,
     attach: Attach = nullcontext,
+    page: Offer | None = None,
     save_adapted: PathLike | None = None,
     **settings: object,
 ) -> Trial:
@@ -104,8 +108,8 @@ def trace(
     task = tracing_task(model, curve, chosen, Extent(duration, laps), profile)
     require_power(profile, confirmed, ask)
     require_centred(profile, centred, ask)
-    session = _connect(task, profile, rate, publish, keys, simulated_time)
-    with session, attach(session):
+    connection = _connected(task, profile, rate, publish, keys, simulated_time, page)
+    with connection as session, attach(session):
         _warn_if_slowed(task, session)
         trial = session.run(task, out, labels, force, progress)
     if save_adapted is not None:
@@ -127,25 +131,35 @@ def _require_savable(
     require_writable(path, force)
 
 
-def _connect(
+@contextmanager
+def _connected(
     task: Task,
     profile: Profile,
     rate: float,
     publish: str | None,
     keys: ServerKeys | PathLike | None,
     simulated_time: bool,
-) -> Session:
-    """Connect for a task whose consents have been given."""
-    return Session(
+    page: Offer | None,
+) -> Iterator[Session]:
+    """Connect for a task whose consents have been given, and wait for the page if there is one."""
+    screen = Page(page, publish, keys, simulated_time) if page else None
+    with Session(
         profile,
         rate=rate,
-        publish=publish,
-        keys=keys,
+        publish=screen.publish if screen else publish,
+        keys=screen.keys if screen else keys,
         confirmed=isinstance(task, TracingTask),
         centred=True,
         simulated_time=simulated_time,
-        publish_idle=False,
-    )
+        publish_idle=screen is not None,
+    ) as session:
+        if screen is None:
+            yield session
+            return
+        from hman_control.console.attending import attended_trial
+
+        with attended_trial(screen, session, task):
+            yield session
 
 
 def _warn_if_slowed(task: TracingTask, session: Session) -> None:

@@ -24,6 +24,10 @@ Centred = Annotated[
 SimulatedTime = Annotated[
     bool, Option("--simulated-time", help="Run the simulator as fast as it goes.")
 ]
+Page = Annotated[
+    bool,
+    Option("--page/--no-page", help="Serve the console and the participant's view, locally."),
+]
 Participant = Annotated[str, Option(metavar="CODE", help="A code, never a name.")]
 Hand = Annotated[str, Option(metavar="left|right", help="The hand that holds the handle.")]
 Notes = Annotated[str, Option(help="Kept with the trial.")]

@@ -22,6 +22,19 @@ def ask(question: str) -> bool:
     return answer.strip().casefold() in ("y", "yes")
 
 
+def offer_page(address: str) -> None:
+    """Print the page's two addresses. They hold the token, so they go to no log."""
+    print(
+        f"  console   {address}\n  screen    {address.replace('/?', '/participant?')}", flush=True
+    )
+
+
+def await_page(address: str) -> None:
+    """As `offer_page`, for a command whose trials wait for the page."""
+    print("Open the console, or the participant's screen. Nothing starts until you do.")
+    offer_page(address)
+
+
 class ProgressLine:
     """Shows the newest sample from its own thread, so a blocked terminal delays nothing."""
 

@@ -33,7 +33,9 @@ MOST_LINES = 100
 class TerminalOperator:
     """The `operator` of `run_visit`. Lines from a pipe are answers, taken one per prompt."""
 
-    def __init__(self, unattended: bool) -> None:
+    def __init__(self, unattended: bool, beside_page: bool = False) -> None:
+        self._beside_page = beside_page
+        self._prompts = PROMPTS | ({"waiting": "Go on from the page."} if beside_page else {})
         self._unattended, self._typed = unattended, sys.stdin.isatty()
         self._lines: deque[tuple[float, str]] = deque()
         self._output: SimpleQueue[str | None] = SimpleQueue()
@@ -75,7 +77,7 @@ class TerminalOperator:
                 return self._obey(visit, status, *self._lines.popleft())
             except HmanError as error:
                 self._say(f"  {error}")
-        elif prompting and ended:
+        elif prompting and ended and not self._beside_page:
             self.abandoned = True
             return False
         return True
@@ -124,7 +126,7 @@ class TerminalOperator:
         if self._changed("state", state):
             self._prompted = perf_counter() if state in PROMPTS else math.inf
             if state in PROMPTS:
-                self._say(f"  {PROMPTS[state]}")
+                self._say(f"  {self._prompts[state]}")
             elif state == "running" and not visit.plan.rehearsal:
                 self._say("  Running.")
             elif state == "resting" and not visit.plan.rehearsal:

@@ -94,6 +94,11 @@ class Recorder:
             thread.start()
 
     @property
+    def missed(self) -> int:
+        """Deadlines that have passed without a tick so far."""
+        return self._timing.missed
+
+    @property
     def backlog(self) -> int:
         """The number of samples that are not yet on their way to the file."""
         return len(self._samples)

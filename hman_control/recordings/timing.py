@@ -69,7 +69,7 @@ class TimingLog:
         self._period = period
         self._errors, self._lateness, self._work = Histogram(), Histogram(), Histogram()
         self._last: Sample | None = None
-        self.ticks = self._missed = self._lost = 0
+        self.ticks = self.missed = self._lost = 0
 
     def add(self, samples: list[Sample]) -> list[tuple[float, float]]:
         """Count samples, and return the time and the gap of each that missed a deadline."""
@@ -81,7 +81,7 @@ class TimingLog:
                 errors.append(abs(gap - self._period))
                 self._lost += sample.seq - last.seq - 1
                 if gap > 1.5 * self._period:
-                    self._missed += round(gap / self._period) - 1
+                    self.missed += round(gap / self._period) - 1
                     gaps.append((sample.t, gap))
         self.ticks += len(samples)
         self._errors.add(errors)
@@ -93,4 +93,4 @@ class TimingLog:
         """Return the statistics so far."""
         histograms = self._errors, self._lateness, self._work
         percentiles = (histogram.percentiles() for histogram in histograms)
-        return Timing(self.ticks, self._missed, self._lost, *percentiles)
+        return Timing(self.ticks, self.missed, self._lost, *percentiles)

@@ -11,6 +11,7 @@ from hman_control.recordings.metadata import Event
 from hman_control.recordings.trial import Trial
 from hman_control.remote import replies, views
 from hman_control.remote.operator import Operator
+from hman_control.remote.orders import OrderTaker
 from hman_control.service.describing import plain
 from hman_control.service.session import Session
 
@@ -20,8 +21,9 @@ KEPT_EVENTS = 200
 class Board:
     """The server's thread reads it. The code that drives the session may `announce` and `show`."""
 
-    def __init__(self, session: Session, operator: Operator | None) -> None:
-        self._session, self._operator = session, operator
+    def __init__(self, session: Session, taker: OrderTaker | None) -> None:
+        operator = taker if isinstance(taker, Operator) else None
+        self._session, self._taker, self._operator = session, taker, operator
         self.data_folder = str(operator.data.root) if operator else None
         self._notice: tuple[str, float | None] | None = None
         self._next_curve: Curve | None = None
@@ -79,7 +81,7 @@ class Board:
         task, trial, last = session.task, session.trial, session.last_trial
         running = None
         if task and trial:
-            running = views.running_view(trial, task, session.rig, self._name_of(trial))
+            running = views.running_view(trial, task, session, self._name_of(trial))
         return replies.Status(
             protocol=replies.PROTOCOL,
             state=session.state,
@@ -94,9 +96,10 @@ class Board:
             curve_version=curve.version if curve else 0,
             model=operator.model if operator else None,
             settings=plain(operator.settings if operator else Settings()),
+            upcoming=self._taker.upcoming if self._taker else None,
             trial=running,
             last_trial=views.ended_view(last, self._name_of(last)) if last else None,
-            visit=visit.view if operator and (visit := operator.visit) else None,
+            visit=self._taker.visit_view if self._taker else None,
             notice=self._present_notice(),
             last_event=self._last_event,
         )

@@ -45,6 +45,7 @@ class TrialOptions(TypedDict, total=False):
     participant: str
     hand: str
     notes: str
+    countdown_s: float
 
 
 class Client:

@@ -7,7 +7,7 @@ from hman_control.remote import replies, requests
 from hman_control.remote.board import Board
 from hman_control.remote.errors import RefusedError
 from hman_control.remote.lease import Lease, not_in_control
-from hman_control.remote.operator import Operator
+from hman_control.remote.orders import OrderTaker
 from hman_control.remote.steps import Steps, awaited
 from hman_control.service.session import Session
 from hman_drivers.errors import RobotError
@@ -21,7 +21,7 @@ MOST_EVENTS = 10_000
 class Desk:
     """Nothing here waits. Whatever takes a while is the operator's, on another thread."""
 
-    def __init__(self, session: Session, operator: Operator | None, board: Board) -> None:
+    def __init__(self, session: Session, operator: OrderTaker | None, board: Board) -> None:
         self._session, self._operator, self._board = session, operator, board
         self._lease: Lease | None = None
         self._pointing = False

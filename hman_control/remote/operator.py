@@ -1,10 +1,7 @@
 """Carrying out the controlling client's orders, on the thread that drives the session."""
 
-import queue
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from hman_control.control.settings import Extent, Settings
@@ -16,8 +13,8 @@ from hman_control.recordings.recorder import require_free_trial
 from hman_control.remote import jobs, replies, requests, views
 from hman_control.remote.data_folder import TRIAL, DataFolder
 from hman_control.remote.errors import RefusedError
-from hman_control.remote.lease import Lease
-from hman_control.remote.steps import Pending, Result, Steps, awaited
+from hman_control.remote.orders import OrderTaker, Warrant
+from hman_control.remote.steps import Result, Steps, awaited
 from hman_control.remote.worker import Worker
 from hman_control.service.consent import require_power
 from hman_control.service.describing import plain
@@ -29,35 +26,21 @@ if TYPE_CHECKING:
     from hman_control.remote.served_visit import ServedVisit
 
 
-@dataclass(frozen=True)
-class Warrant:
-    """What an order was given under: a lease, and the number of stops until then."""
-
-    lease: Lease
-    stops: int
-
-
-class Operator:
+class Operator(OrderTaker):
     """Holds the loaded curve, model and settings. Any thread may `submit`, and one calls `work`."""
 
     def __init__(self, session: Session, data: DataFolder) -> None:
-        self._session, self.data = session, data
+        super().__init__(session)
+        self.data = data
         self.curve: Curve | None = None
         self.model: replies.Model | None = None
         self.settings = Settings()
         self.busy: frozenset[str] = frozenset()
         """Which of loading, training, planning and resetting are under way."""
-        self.stops = 0
-        """Whoever stops the robot counts that here first, which voids the orders given before."""
-        self.starting_motors = False
         self.visit: ServedVisit | None = None
-        self._go_ahead: Warrant | None = None
         self._robot = session.profile
         self._model: Model | None = None
         self._last_recording: str | None = None
-        self._called_off = False
-        self._inbox: queue.SimpleQueue[tuple[Steps[object], Future[object]]] = queue.SimpleQueue()
-        self._pending = Pending()
         # Two, so that a trial never waits for a training.
         self._planner, self._trainer = Worker(), Worker()
         self._planner.submit(jobs.warm_up)
@@ -67,18 +50,14 @@ class Operator:
         """The open visit's curve, or else the loaded one."""
         return visit.curve if (visit := self.visit) else self.curve
 
-    def submit(self, order: requests.Order, lease: Lease) -> "Future[object]":
-        """Queue an order. Its future gets the result, or the exception as a result."""
-        future: Future[object] = Future()
-        future.set_running_or_notify_cancel()
-        self._inbox.put((self._carry_out(order, Warrant(lease, self.stops)), future))
-        return future
+    @property
+    def visit_view(self) -> dict[str, object] | None:
+        """The open visit, as the status gives it."""
+        return visit.view if (visit := self.visit) else None
 
     def work(self) -> None:
         """Take an order if one comes within a moment, and see to all that is under way."""
-        with suppress(queue.Empty):
-            steps, future = self._inbox.get(timeout=0.002 if self._pending else 0.01)
-            self._pending.begin(steps, future.set_result)
+        self._take_order(0.002 if self._pending else 0.01)
         if self.visit is not None:
             self._step_visit(self.visit)
         elif (trial := self._session.poll()) and trial.metadata.kind == "record":
@@ -92,7 +71,7 @@ class Operator:
         self._close_visit()
 
     def _carry_out(self, order: requests.Order, warrant: Warrant) -> Steps[object]:
-        _require_control(warrant)
+        warrant.require_control()
         session = self._session
         if self.visit and isinstance(order, requests.Start | requests.Set | requests.OpenProtocol):
             raise RefusedError("busy", "a protocol is open: send close_protocol first")
@@ -136,11 +115,11 @@ class Operator:
 
     def _load_curve(self, order: requests.LoadCurve, warrant: Warrant) -> Steps[None]:
         job = self._planner.submit(jobs.read_curve, order, self.data)
-        self.curve = yield from awaited(job, lambda: _require_control(warrant))
+        self.curve = yield from awaited(job, warrant.require_control)
 
     def _load_model(self, order: requests.LoadModel, warrant: Warrant) -> Steps[replies.Model]:
         job = self._planner.submit(jobs.read_model, order, self.data)
-        model = yield from awaited(job, lambda: _require_control(warrant))
+        model = yield from awaited(job, warrant.require_control)
         return self._adopt(order.name, model)
 
     def _train(self, order: requests.Train, warrant: Warrant) -> Steps[replies.Model]:
@@ -161,19 +140,15 @@ class Operator:
         return self.model
 
     def _start(self, order: requests.Start, warrant: Warrant) -> Steps[replies.RunningTrial]:
-        session, kind = self._session, "trace" if isinstance(order, requests.Trace) else "record"
+        session, check = self._session, partial(self._require_wanted, warrant)
+        kind: replies.Kind = "trace" if isinstance(order, requests.Trace) else "record"
         self._called_off = False
-
-        def check() -> None:
-            self._require_standing(warrant)
-            if self._called_off:
-                raise RefusedError("cancelled", "the trial was finished before it began")
-
         session.require_ready()
         labels = checked_labels(order.participant, order.hand, order.notes)
         name = order.out or self.data.next_name(kind, ".csv", order.participant)
         require_free_trial(self.data.path_of(name, TRIAL), order.force)
         task = yield from self._task(order, check)
+        yield from self._count_down(kind, order.countdown_s, check)
         # From here on, a lapsed lease stops the robot, and a stop makes the servo refuse to start.
         self.starting_motors = isinstance(task, TracingTask)
         try:
@@ -183,7 +158,7 @@ class Operator:
             self.starting_motors = False
         trial = session.trial
         assert trial is not None
-        started = views.running_view(trial, task, session.rig, name)
+        started = views.running_view(trial, task, session, name)
         while session.task is not None and session.state == "idle":
             yield
         if session.fault is not None:
@@ -212,16 +187,6 @@ class Operator:
         self.settings = settings
         return plain(present)
 
-    def _reset(self, centred: bool, warrant: Warrant) -> Steps[None]:
-        session = self._session
-        while session.task is not None and session.fault is not None:
-            yield
-        self._require_standing(warrant)
-        session.reset(centred)
-        self._keep_stops(warrant)
-        if warrant.stops != self.stops:
-            raise RefusedError("cancelled", "a stop came during the reset")
-
     def _open_visit(self, order: requests.OpenProtocol, warrant: Warrant) -> Steps[object]:
         self._session.require_ready()
         job = self._planner.submit(jobs.read_protocol, order, self._robot, self.data)
@@ -237,32 +202,17 @@ class Operator:
     def _steer_visit(self, order: requests.VisitOrder, warrant: Warrant) -> object:
         if (served := self.visit) is None:
             raise InputError("no protocol is open: send open_protocol")
-        match order:
-            case requests.Proceed():
-                self._require_standing(warrant)
-                served.visit.proceed()
-                self._go_ahead = warrant
-            case requests.Hold():
-                served.visit.pause()
-            case requests.Redo():
-                served.visit.redo(order.reason, order.trial)
-            case requests.Skip():
-                served.visit.skip(order.reason, order.whole_block)
-            case requests.CloseProtocol():
-                if self._session.task is not None:
-                    raise InputError("a trial is running: finish or stop it first")
-                self._close_visit()
-                return None
+        if isinstance(order, requests.CloseProtocol):
+            if self._session.task is not None:
+                raise InputError("a trial is running: finish or stop it first")
+            self._close_visit()
+            return None
+        self._steer(served.visit, order, warrant)
         self._step_visit(served)
         return served.view
 
     def _step_visit(self, served: "ServedVisit") -> None:
-        """A go-ahead holds only until a stop, and while the lease that gave it is alive."""
-        given = self._go_ahead
-        self.starting_motors = given is not None and self._session.task is None
-        if given is None or not given.lease.alive or given.stops != self.stops:
-            self._go_ahead, self.starting_motors = None, False
-            served.visit.pause()
+        self._review_go_ahead(served.visit)
         try:
             served.poll()
         finally:
@@ -273,22 +223,7 @@ class Operator:
         if served is not None:
             served.close()
 
-    def _keep_stops(self, warrant: Warrant) -> None:
-        """Repeat a stop that a reset, or a new connection, has just wiped out."""
-        if warrant.stops != self.stops:
-            self._session.stop("a stop came during a reset")
-
-    def _require_standing(self, warrant: Warrant) -> None:
-        if warrant.stops != self.stops:
-            raise RefusedError("cancelled", "a stop came after this request")
-        _require_control(warrant)
-
 
 def _require_none(activities: frozenset[str]) -> None:
     if activities:
         raise RefusedError("busy", f"the server is still {min(activities)}: wait for that reply")
-
-
-def _require_control(warrant: Warrant) -> None:
-    if not warrant.lease.alive:
-        raise RefusedError("control", "the lease lapsed before this request was carried out")

@@ -1,6 +1,6 @@
 """What the server answers. docs/protocol.md describes each field."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -10,6 +10,8 @@ from hman_control.remote.requests import Id
 PROTOCOL = 1
 LONGEST_MESSAGE = 2000
 
+Kind = Literal["record", "trace"]
+
 
 class Robot(msgspec.Struct, frozen=True):
     """The robot that is served."""
@@ -17,13 +19,14 @@ class Robot(msgspec.Struct, frozen=True):
     name: str
     simulated: bool
     connected: bool
+    origin: str
     needs_centring: bool
     may_power: bool
     has_force_sensor: bool
     rate_hz: float
     workspace_m: tuple[float, float]
     walls_m: tuple[float, float]
-    limits: dict[str, float]
+    limits: dict[str, float | tuple[float, float] | None]
 
 
 class Curve(msgspec.Struct, frozen=True):
@@ -44,6 +47,13 @@ class Model(msgspec.Struct, frozen=True):
     report: dict[str, Any]
 
 
+class Upcoming(msgspec.Struct, frozen=True):
+    """A trial that counts down or, without `starts_in_s`, waits for `proceed`."""
+
+    kind: Kind
+    starts_in_s: float | None
+
+
 class RunningTrial(msgspec.Struct, frozen=True):
     """The trial that is under way."""
 
@@ -51,6 +61,7 @@ class RunningTrial(msgspec.Struct, frozen=True):
     kind: str
     participant: str
     settings: dict[str, Any]
+    missed: int
 
 
 class EndedTrial(msgspec.Struct, frozen=True):
@@ -88,6 +99,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     curve_version: int
     model: Model | None
     settings: dict[str, Any]
+    upcoming: Upcoming | None
     trial: RunningTrial | None
     last_trial: EndedTrial | None
     visit: dict[str, Any] | None

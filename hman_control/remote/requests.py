@@ -121,6 +121,7 @@ class Start(Order, frozen=True):
     participant: str = ""
     hand: str = "unknown"
     notes: str = ""
+    countdown_s: Annotated[float, Meta(ge=0, le=60)] = 0.0
 
 
 class Record(Start, frozen=True):

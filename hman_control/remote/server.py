@@ -14,7 +14,7 @@ from hman_control.remote import requests
 from hman_control.remote.board import Board
 from hman_control.remote.desk import Desk
 from hman_control.remote.errors import RefusedError
-from hman_control.remote.operator import Operator
+from hman_control.remote.orders import OrderTaker
 from hman_control.remote.replies import encode_reply
 from hman_control.remote.steps import Pending
 from hman_control.service.endpoints import DEFAULT_COMMANDS
@@ -38,7 +38,7 @@ class CommandServer:
     """
 
     def __init__(
-        self, session: Session, listen: str = DEFAULT_COMMANDS, operator: Operator | None = None
+        self, session: Session, listen: str = DEFAULT_COMMANDS, operator: OrderTaker | None = None
     ) -> None:
         self.session = session
         self._listener = Listener(zmq.ROUTER, listen, session.keys, "listen", OPTIONS)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hman_control.control.rig import Rig, walls_of
+from hman_control.control.rig import walls_of
 from hman_control.control.tasks import Task, TracingTask
 from hman_control.curves.curve import Curve
 from hman_control.recordings.trial import Trial
@@ -25,6 +25,7 @@ def robot_view(session: Session) -> replies.Robot:
         name=rig.description.name,
         simulated=profile.simulated,
         connected=session.connected,
+        origin=profile.origin,
         needs_centring=not (session.connected or profile.simulated) and profile.origin == "handle",
         may_power=(profile.simulated or session.confirmed) and not profile.unmeasured(),
         has_force_sensor=rig.description.has_force_sensor,
@@ -49,12 +50,14 @@ def model_view(name: str, record: dict[str, Any]) -> replies.Model:
     return replies.Model(name, record.get("method", ""), report)
 
 
-def running_view(trial: Trial, task: Task, rig: Rig, name: str) -> replies.RunningTrial:
+def running_view(trial: Trial, task: Task, session: Session, name: str) -> replies.RunningTrial:
     """Describe a trial with its present settings, and what the limits make of them."""
     settings = trial.metadata.settings
     if isinstance(task, TracingTask):
-        settings = settings | plain(task.settings) | pace_of(task, rig)
-    return replies.RunningTrial(name, trial.metadata.kind, trial.metadata.participant, settings)
+        settings = settings | plain(task.settings) | pace_of(task, session.rig)
+    return replies.RunningTrial(
+        name, trial.metadata.kind, trial.metadata.participant, settings, session.missed
+    )
 
 
 def ended_view(trial: Trial, name: str) -> replies.EndedTrial:

@@ -103,6 +103,11 @@ class Session:
         state = self.latest.state if self.latest else "idle"
         return "idle" if state == "fault" else state
 
+    @property
+    def missed(self) -> int:
+        """Deadlines that the running trial has missed so far."""
+        return recorder.missed if (recorder := self._recorder) else 0
+
     def require_ready(self) -> None:
         """Refuse if no trial could start now."""
         if self.task is not None:

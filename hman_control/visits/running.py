@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from hman_control.console.launch import Offer, Page
 from hman_control.files.writing import PathLike
 from hman_control.service.consent import Ask, require_centred, require_power
 from hman_control.service.endpoints import DEFAULT_STREAM
@@ -60,12 +61,17 @@ def run_visit(
     confirmed: bool = False,
     centred: bool = False,
     ask: Ask | None = None,
+    page: Offer | None = None,
 ) -> VisitReport:
     """Run the visit that `plan_visit` returned in the folder `out`, or resume it there.
 
     A rehearsal advances by itself and publishes nothing; otherwise the `operator` starts each
-    block. Leaving on a fault raises `RobotError`, and on a failed training `InputError`.
+    block. Leaving on a fault raises `RobotError`, and on a failed training `InputError`. With
+    `page=print`, a web page's address is printed, and it is there that the visit is operated.
     """
+    screen = Page(page, publish, keys, plan.rehearsal) if page else None
+    if screen and operator is unattended:
+        operator = _until_done
     if operator is unattended and not plan.profile.simulated:
         raise InputError("a visit on a real robot needs an operator")
     advance = advance or ("auto" if plan.rehearsal or operator is unattended else "block")
@@ -77,15 +83,21 @@ def run_visit(
             Session(
                 plan.profile,
                 rate=plan.protocol.outline.rate_hz,
-                publish=None if plan.rehearsal else publish,
-                keys=keys,
+                publish=None if plan.rehearsal else screen.publish if screen else publish,
+                keys=screen.keys if screen else keys,
                 confirmed=plan.powered,
                 centred=True,
                 simulated_time=plan.rehearsal,
             ) as session,
             Visit(folder, session, advance) as visit,
         ):
-            status = _attend(visit, operator)
+            if screen is None:
+                status = _attend(visit, operator)
+            else:
+                from hman_control.console.attending import attended_visit
+
+                with attended_visit(screen, visit, operator) as both:
+                    status = _attend(visit, both)
         if status.trouble:
             failure = InputError if status.trouble == "input" else RobotError
             raise failure(f"{status.message}\n{_how_to_resume(folder)}")
@@ -100,6 +112,10 @@ def run_visit(
             slowdown=folder.journal.slowdown,
             simulated_s=session.latest.clock if plan.rehearsal and session.latest else None,
         )
+
+
+def _until_done(visit: Visit, status: Status) -> bool:
+    return status.state != "done"
 
 
 def _attend(visit: Visit, operator: Operator) -> Status:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from hman_control.cli.options import Force
+from hman_control.cli.robot_options import Page
 
 FILES = ("recorded.csv", "recorded.json", "model.json", "traced.csv", "traced.json", "demo.png")
 
@@ -15,9 +16,13 @@ def demo(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="By default hman-demo, numbered if that is taken.")
     ] = None,
+    page: Page = False,
     force: Force = False,
 ) -> None:
-    """Record a simulated person, learn their style, and trace another curve live."""
+    """Record a simulated person, learn their style, and trace another curve live.
+
+    With --page you are the person: draw with the mouse, a pen or a finger.
+    """
     import hman_control as hman
     from hman_control.cli.terminal import ProgressLine, trial_text
     from hman_control.files.writing import require_free
@@ -25,6 +30,9 @@ def demo(
 
     names = itertools.chain(["hman-demo"], (f"hman-demo-{n}" for n in itertools.count(2)))
     folder = out or next(Path(name) for name in names if force or not Path(name).exists())
+    if page:
+        hman.serve(data=folder, listen=ANY_FREE_PORT, publish=ANY_FREE_PORT, page=_invite)
+        return
     for name in FILES:
         require_free(folder / name, force)
 
@@ -64,3 +72,9 @@ def demo(
 
     save_figure(draw_demo(recorded, traced), folder / "demo.png", force)
     print(f"Saved {folder / 'demo.png'}")
+    print("\nTo draw a curve yourself, run: hman demo --page")
+
+
+def _invite(address: str) -> None:
+    print("Open this address, and draw with the mouse. Ctrl-C ends the demo.")
+    print(f"  {address}", flush=True)

@@ -20,6 +20,7 @@ def record(
     rate: options.Rate = 100,
     publish: robot_options.Publish = DEFAULT_STREAM,
     keys: robot_options.Keys = None,
+    page: robot_options.Page = False,
     simulated_time: robot_options.SimulatedTime = False,
     centred: robot_options.Centred = False,
     yes: robot_options.NeedlessYes = False,
@@ -47,5 +48,6 @@ def record(
             force=force,
             ask=terminal.ask,
             progress=progress,
+            page=terminal.await_page if page else None,
         )
     print(terminal.trial_text(trial))

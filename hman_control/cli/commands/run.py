@@ -55,6 +55,7 @@ def run(
     ] = None,
     publish: robot_options.Publish = DEFAULT_STREAM,
     keys: robot_options.Keys = None,
+    page: robot_options.Page = False,
     yes: robot_options.Yes = False,
     centred: robot_options.Centred = False,
 ) -> None:
@@ -83,7 +84,8 @@ def run(
     if check:
         return
     advance = advance or ("auto" if rehearse else "block")
-    with TerminalOperator(unattended=plan.profile.simulated and advance == "auto") as operator:
+    unattended = plan.profile.simulated and advance == "auto"
+    with TerminalOperator(unattended, beside_page=page) as operator:
         report = run_visit(
             plan,
             out,
@@ -94,6 +96,7 @@ def run(
             confirmed=yes,
             centred=centred,
             ask=terminal.ask,
+            page=terminal.await_page if page else None,
         )
     print(visit_text.report_text(report))
     if operator.abandoned and report.left:

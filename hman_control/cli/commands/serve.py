@@ -27,8 +27,9 @@ def serve(
     rate: options.Rate = 100,
     yes: robot_options.Yes = False,
     centred: robot_options.Centred = False,
+    page: robot_options.Page = True,
 ) -> None:
-    """Keep a robot open, and take commands over ZeroMQ."""
+    """Keep a robot open, and take commands from a web page and over ZeroMQ."""
     from hman_control import serving
     from hman_control.cli import terminal
 
@@ -43,6 +44,7 @@ def serve(
         centred=centred,
         ask=terminal.ask,
         attach=_announced,
+        page=terminal.offer_page if page else None,
     )
 
 

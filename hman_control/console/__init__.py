@@ -1,0 +1,1 @@
+"""The local web page: a screen for the participant, and a console for the operator."""

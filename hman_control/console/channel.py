@@ -1,0 +1,55 @@
+"""One connection to the command socket, for asyncio."""
+
+import asyncio
+import itertools
+from typing import Any, NoReturn
+
+import msgspec
+import zmq
+import zmq.asyncio
+
+from hman_control.remote.connection import Connection
+from hman_control.remote.errors import NoAnswerError, error_of
+from hman_control.remote.replies import Reply
+from hman_control.remote.requests import Id, Request
+from hman_drivers.errors import InputError
+
+
+class Channel:
+    """Any number of requests can await their replies at once, while `listen` runs."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._socket = zmq.asyncio.Socket.from_socket(
+            connection.open(zmq.DEALER, connection.endpoint)
+        )
+        self._numbers = itertools.count()
+        self._waiting: dict[Id, asyncio.Future[Reply]] = {}
+
+    async def call(self, request: Request, within: float | None, lease: str | None = None) -> Any:
+        """Return a request's result as plain values, or raise its error."""
+        number = next(self._numbers)
+        try:
+            message = msgspec.msgpack.encode(
+                msgspec.structs.replace(request, id=number, lease=lease)
+            )
+        except OverflowError as error:
+            raise InputError(f"this request cannot be sent: {error}") from None
+        answer = self._waiting[number] = asyncio.get_running_loop().create_future()
+        try:
+            async with asyncio.timeout(within):
+                await self._socket.send(message)
+                reply = await answer
+        except TimeoutError:
+            raise NoAnswerError("hman does not answer") from None
+        finally:
+            del self._waiting[number]
+        if reply.error is not None:
+            raise error_of(reply.error.kind, reply.error.message)
+        return msgspec.msgpack.decode(reply.result)
+
+    async def listen(self) -> NoReturn:
+        """Hand each reply to its request."""
+        while True:
+            reply = msgspec.msgpack.decode(await self._socket.recv(), type=Reply)
+            if (answer := self._waiting.get(reply.id)) and not answer.done():
+                answer.set_result(reply)

@@ -1,0 +1,55 @@
+// The participant's view.
+
+import { calibrate, trueScale } from "./calibration.js";
+import { instructions, showCue } from "./cue.js";
+import { action, proceed, reset } from "./dialogs.js";
+import { $, onChange, say, set } from "./dom.js";
+import { Hand } from "./hand.js";
+import { watch } from "./link.js";
+import { hindrance, underWay } from "./situation.js";
+import { Stage } from "./stage.js";
+import { toggleFullScreen } from "./stop.js";
+
+const stage = new Stage({ colouredTrail: false });
+new Hand(stage);
+
+for (const box of document.querySelectorAll("[data-shows]")) {
+  const name = box.dataset.shows;
+  const stored = document.cookie.match(`hman-${name}=(true|false)`);
+  stage.shows[name] = box.checked = stored ? stored[1] === "true" : box.checked;
+  box.onchange = () => {
+    stage.shows[name] = box.checked;
+    document.cookie = `hman-${name}=${box.checked}; path=/; samesite=strict`;
+  };
+}
+
+$("#ready").onclick = action(proceed);
+$("#reset").onclick = action(reset);
+$("#calibrate").onclick = calibrate;
+$("#full-screen").onclick = toggleFullScreen;
+$("#full-screen").hidden = !document.fullscreenEnabled;
+
+// The scale also changes with the zoom, and when the window moves to another screen.
+const rescale = onChange((scale) => {
+  stage.trueScale = scale;
+  stage.fit();
+});
+
+function size() {
+  if (!stage.trueScale) return "Not true size";
+  const share = stage.scale / stage.trueScale;
+  return share === 1 ? "True size" : `Window too small: ${Math.floor(100 * share)}% of true size`;
+}
+
+watch((status) => {
+  const { upcoming, visit, robot, fault } = status;
+  rescale(trueScale());
+  say($("#size"), size());
+  showCue(status, instructions(status));
+  // With a real robot, only the operator starts a visit's trials.
+  const waits = upcoming || (visit?.state === "waiting" && robot.simulated && !status.takes_orders);
+  const free = !hindrance(status) && !underWay(status);
+  set($("#ready"), { hidden: !(waits && free && !fault) });
+  set($("#reset"), { hidden: !(upcoming && free && fault) });
+  set(document.body.dataset, { busy: String(underWay(status)) });
+});

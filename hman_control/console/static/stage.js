@@ -1,0 +1,145 @@
+// The picture of the workspace. Its units are millimetres, with y down the screen.
+
+import { $, set, svg } from "./dom.js";
+import { live, stale, watch } from "./link.js";
+import { showAlarm } from "./stop.js";
+import { Trail } from "./trail.js";
+
+const MARGIN_MM = 28;
+const LEAST_HALF_MM = 80;
+const MM_PER_NEWTON = 5;
+const POWERED = ["approaching", "tracing", "paused", "stopping"];
+
+export const onScreen = ([x, y]) => [1000 * x, -1000 * y];
+
+export const outline = (points) =>
+  `M${points.map((point) => onScreen(point).map((part) => part.toFixed(2))).join("L")}`;
+
+function arrowAt(points, share) {
+  const index = Math.floor(share * (points.length - 2));
+  const [[x, y], [nextX, nextY]] = [points[index], points[index + 1]].map(onScreen);
+  const angle = (Math.atan2(nextY - y, nextX - x) * 180) / Math.PI;
+  const transform = `translate(${x} ${y}) rotate(${angle})`;
+  return svg("path", { class: "arrow", d: "M-2.6-3.4 3.4 0-2.6 3.4Z", transform });
+}
+
+function templateOf({ points, closed }) {
+  const [cx, cy] = onScreen(points[0]);
+  return [
+    svg("path", { class: "curve", d: outline(points) + (closed ? "Z" : "") }),
+    ...[0.06, 0.31, 0.56, 0.81].map((share) => arrowAt(points, share)),
+    svg("circle", { class: "start", cx, cy, r: 7.5 }),
+  ];
+}
+
+/** It draws `live.sample` for every frame of the display, so it can have no backlog. */
+export class Stage {
+  /** What is drawn beside the curve and the handle. */
+  shows = { reference: true, trail: true, force: true };
+  /** CSS pixels to a millimetre at true size, or null to fill the window. */
+  trueScale = null;
+  scale = 1;
+
+  #element = $("#stage");
+  #still = svg("svg", { "aria-hidden": "true" });
+  #trail;
+  #handle = svg("circle", { class: "handle", r: 5 });
+  #reference = svg("circle", { class: "reference", r: 8 });
+  #force = svg("path", { class: "force" });
+  #moving = svg("svg", { role: "img", "aria-label": "The curve and the handle" });
+  #half = [1, 1];
+  #curve = null;
+  #trial = null;
+  #drawn = null;
+
+  constructor({ colouredTrail }) {
+    this.#trail = new Trail(colouredTrail);
+    this.#moving.append(this.#trail.element, this.#reference, this.#force, this.#handle);
+    this.#element.prepend(this.#still, this.#moving);
+    new ResizeObserver(() => this.fit()).observe(this.#element);
+    watch((status) => this.#update(status));
+    const frame = () => {
+      requestAnimationFrame(frame);
+      this.#draw();
+      showAlarm();
+    };
+    requestAnimationFrame(frame);
+  }
+
+  /** Choose the scale: true size if the curve fits, and otherwise the largest at which it does. */
+  fit() {
+    const { width, height } = this.#element.getBoundingClientRect();
+    const points = live.curve?.points ?? [];
+    const reach = (axis) => 1000 * Math.max(0, ...points.map((point) => Math.abs(point[axis])));
+    const largest = (margin, least) =>
+      Math.min(...[width, height].map((px, axis) => px / 2 / Math.max(reach(axis) + margin, least)));
+    const scale = this.trueScale
+      ? Math.min(this.trueScale, largest(8, 0))
+      : largest(MARGIN_MM, LEAST_HALF_MM);
+    this.scale = scale || 1;
+    const [x, y] = (this.#half = [width / 2 / this.scale, height / 2 / this.scale]);
+    for (const layer of [this.#still, this.#moving]) {
+      layer.setAttribute("viewBox", `${-x} ${-y} ${2 * x} ${2 * y}`);
+    }
+    this.#drawn = null;
+  }
+
+  /** Return the place in metres that a pointer is over. */
+  placeOf({ clientX, clientY }) {
+    const { left, top, width, height } = this.#element.getBoundingClientRect();
+    const perMetre = 1000 * this.scale;
+    return [(clientX - left - width / 2) / perMetre, (top + height / 2 - clientY) / perMetre];
+  }
+
+  #update({ trial }) {
+    if (trial && trial.name !== this.#trial) this.#trail.clear();
+    this.#trial = trial?.name;
+    if (live.curve === this.#curve) return;
+    this.#curve = live.curve;
+    this.#still.replaceChildren(...(live.curve ? templateOf(live.curve) : []));
+    this.#trail.clear();
+    this.fit();
+  }
+
+  #draw() {
+    const { sample } = live;
+    set(this.#element.dataset, { stale: String(stale()) });
+    if (!sample || sample === this.#drawn) return;
+    this.#drawn = sample;
+    const place = onScreen([sample.x, sample.y]);
+    // A handle beyond the picture stays in sight, hollow, at its edge.
+    const [x, y] = place.map((part, axis) => Math.max(-this.#half[axis], Math.min(part, this.#half[axis])));
+    this.#handle.classList.toggle("beyond", x !== place[0] || y !== place[1]);
+    move(this.#handle, [x, y]);
+    const powered = POWERED.includes(sample.state);
+    show(this.#reference, powered && this.shows.reference);
+    show(this.#force, powered && this.shows.force);
+    show(this.#trail.element, this.shows.trail);
+    if (powered) {
+      move(this.#reference, onScreen([sample.ref_x, sample.ref_y]));
+      this.#force.setAttribute("d", forceArrow(x, y, sample));
+    }
+    if (sample.state === "recording" || sample.state === "tracing") {
+      this.#trail.extend(place, Math.hypot(sample.vx, sample.vy), sample.t);
+    }
+    this.#element.dispatchEvent(new CustomEvent("drawn", { detail: sample }));
+  }
+}
+
+function move(circle, [x, y]) {
+  for (const [name, value] of [["cx", x.toFixed(2)], ["cy", y.toFixed(2)]]) {
+    if (circle.getAttribute(name) !== value) circle.setAttribute(name, value);
+  }
+}
+
+const show = (element, shown) => element.classList.toggle("off", !shown);
+
+/** Return an arrow from the handle's rim, for the force of the motors. */
+function forceArrow(x, y, { fx, fy }) {
+  const newtons = Math.hypot(fx, fy);
+  if (newtons < 0.3) return "M0 0";
+  const [u, v] = [fx / newtons, -fy / newtons];
+  const at = (along, across) => `${x + along * u - across * v} ${y + along * v + across * u}`;
+  const tip = 8 + MM_PER_NEWTON * newtons;
+  return `M${at(5, 0)}L${at(tip, 0)}M${at(tip - 3, 2.2)}L${at(tip, 0)}L${at(tip - 3, -2.2)}`;
+}
