@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from hman_control.control.rig import Rig
 from hman_control.control.tasks import Task, TracingTask, common_slowdown
+from hman_control.curves.curve import Curve
 from hman_control.files.models import load_model, save_model
 from hman_control.learning.generator import Model
-from hman_control.recordings.summary import steady_rows
 from hman_control.recordings.trial import load_trial
 from hman_control.traces.trace import Trace
 from hman_control.training import train
 from hman_control.visits.conditions import Condition
 from hman_control.visits.folder import VisitFolder
 from hman_control.visits.plan import Step
+from hman_control.visits.protocol import Block
 from hman_drivers.errors import InputError, located
 
 
@@ -31,28 +32,26 @@ def train_block(folder: VisitFolder, step: Step, rig: Rig) -> None:
     """Train on the kept trials that a block names. The model counts only if it can be used."""
     attempt = folder.begin(step)
     try:
-        traces, curves = [], []
-        for trial in folder.plan.trials:
-            if (
-                trial.condition
-                and trial.condition in step.block.on
-                and (kept := folder.kept(trial))
-            ):
-                trace = load_trial(folder.path / kept.file).trace
-                rows = steady_rows(trace)  # In a powered trial, the rest is the robot's own doing.
-                if not rows.any():
-                    raise InputError(f"trial {trial.trial} ended before any steady tracing")
-                traces.append(Trace(trace.t[rows], trace.xy[rows], f"trial {trial.trial}"))
-                curves.append(trial.condition.curve)
-        if not traces:
-            raise InputError("every trial that it was to learn from was skipped")
-        model = train(traces, curves, method=step.block.method)
+        model = train(*_shown(folder, step.block), method=step.block.method)
         _slowed(folder, {step.block.name: model}, rig)
         save_model(model, folder.path / attempt.file)
     except InputError as error:
         folder.end(attempt, "failed", str(error))
         raise InputError(f"{step.block.place} gave no usable model: {error}") from None
     folder.end(attempt, "completed")
+
+
+def _shown(folder: VisitFolder, block: Block) -> tuple[list[Trace], list[Curve]]:
+    """Return each kept trial that a block learns from, named by its number, and its curve."""
+    traces, curves = [], []
+    for step in folder.plan.trials:
+        if step.condition and step.condition in block.on and (kept := folder.kept(step)):
+            trace = load_trial(folder.path / kept.file).trace
+            traces.append(replace(trace, name=f"trial {step.trial}"))
+            curves.append(step.condition.curve)
+    if not traces:
+        raise InputError("every trial that it was to learn from was skipped")
+    return traces, curves
 
 
 def _models(folder: VisitFolder) -> dict[str, Model]:

@@ -5,6 +5,7 @@ import io
 from collections import defaultdict
 from pathlib import Path
 
+from hman_control.files.cells import inert
 from hman_control.files.writing import write_atomically
 from hman_control.recordings.force import SAME_SETTINGS, interaction_force
 from hman_control.recordings.trial import load_trial
@@ -127,10 +128,4 @@ def _cell(value: object) -> object:
         return str(value).upper()
     if isinstance(value, float):
         return f"{value:.6g}"
-    if not isinstance(value, str):
-        return value
-    # Where semicolons separate cells, a spreadsheet starts a new one after each.
-    parts = " ".join(value.split()).split(";")
-    return ";".join(
-        f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in parts
-    )
+    return inert(value) if isinstance(value, str) else value
