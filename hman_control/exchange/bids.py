@@ -14,9 +14,9 @@ import msgspec
 from hman_control.exchange.bids_files import MISSING, as_json, recording_files
 from hman_control.exchange.bids_tables import add_rows, listed
 from hman_control.exchange.exported import Exported
-from hman_control.files.reading import MEGABYTE, opened, read_bytes
+from hman_control.files.reading import opened, read_bytes
 from hman_control.files.tables import LARGEST_FILE
-from hman_control.files.writing import atomic_path, write_atomically
+from hman_control.files.writing import LARGEST_METADATA, atomic_path, write_atomically
 from hman_drivers.errors import InputError
 
 DESCRIPTION = "dataset_description.json"
@@ -96,7 +96,7 @@ class _Folder:
         self._codes: set[str] = set()
         for sidecar in (root / subject).rglob("*_tracksys-hman*_motion.json"):
             with suppress(msgspec.DecodeError):
-                earlier = msgspec.json.decode(read_bytes(sidecar, 100 * MEGABYTE), type=_Earlier)
+                earlier = msgspec.json.decode(read_bytes(sidecar, LARGEST_METADATA), type=_Earlier)
                 self._codes.add(earlier.HmanTrial.participant if earlier.HmanTrial else "")
                 if sidecar.parent.parent == self.path:
                     self.recordings[earlier.HmanFingerprint] = sidecar.with_suffix(".tsv")

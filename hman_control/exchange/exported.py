@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from hman_control.arrays import Array
-from hman_control.files.reading import MEGABYTE, read_bytes
+from hman_control.files.reading import read_bytes
 from hman_control.files.traces import read_trace
+from hman_control.files.writing import LARGEST_METADATA
 from hman_control.recordings.metadata import sidecar_of
 from hman_control.recordings.trial import Trial
 from hman_control.visits.contents import VisitTrial
@@ -38,7 +39,7 @@ class Exported:
 
     def metadata(self) -> dict[str, Any]:
         """Return the trial's JSON, with any keys that this release does not know."""
-        content = read_bytes(sidecar_of(self.trial.path), 100 * MEGABYTE)
+        content = read_bytes(sidecar_of(self.trial.path), LARGEST_METADATA)
         record: dict[str, Any] = json.loads(content)
         return record
 

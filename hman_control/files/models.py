@@ -4,6 +4,7 @@ import os
 
 import msgspec
 
+from hman_control.files.json_text import key_per_line
 from hman_control.files.reading import MEGABYTE, read_text
 from hman_control.files.writing import PathLike, write_atomically
 from hman_control.learning.generator import Model
@@ -30,9 +31,7 @@ def load_model(source: Model | PathLike) -> Model:
 
 def save_model(model: Model, path: PathLike, force: bool = False) -> None:
     """Write a model's file, with a line for each of its parts."""
-    encode = msgspec.json.encode
-    lines = [b"  %s: %s" % (encode(key), encode(part)) for key, part in model_record(model).items()]
-    write_atomically(path, b"{\n" + b",\n".join(lines) + b"\n}\n", force)
+    write_atomically(path, key_per_line(model_record(model)), force)
 
 
 def model_record(model: Model) -> dict[str, object]:

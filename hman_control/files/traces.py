@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hman_control.arrays import Array
+from hman_control.files.cells import inert
 from hman_control.files.columns import column_in_si, find_columns, positions_in_si
 from hman_control.files.matlab import read_matlab
-from hman_control.files.reading import MEGABYTE, read_bytes
 from hman_control.files.tables import BLOCK_LINES, Table, read_table
-from hman_control.files.writing import PathLike, atomic_path
+from hman_control.files.writing import PathLike, atomic_path, is_trial_metadata
 from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError
 
@@ -69,10 +69,9 @@ def write_trace(trace: Trace, path: PathLike, force: bool = False) -> None:
     values = np.column_stack([trace.t, trace.xy, *trace.columns.values()])
     separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
     row = separator.join(["%.9f"] * 3 + ["%.12g"] * len(trace.columns)) + "\n"
-    # A spreadsheet would run a heading that starts like a formula.
-    names = [f"'{name}" if name.startswith(tuple("=+-@")) else name for name in trace.columns]
+    names = [*"txy", *map(inert, trace.columns)]
     with atomic_path(path, force) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=separator, lineterminator="\n").writerow([*"txy", *names])
+        csv.writer(file, delimiter=separator, lineterminator="\n").writerow(names)
         for start in range(0, len(values), BLOCK_LINES):
             block = values[start : start + BLOCK_LINES]
             file.write(row * len(block) % tuple(block.ravel().tolist()))
@@ -81,15 +80,8 @@ def write_trace(trace: Trace, path: PathLike, force: bool = False) -> None:
 def _file_table(path: Path) -> Table:
     if path.suffix.lower() == ".mat":
         return read_matlab(path)
-    return read_table(path, appended=True if _is_trial(path) else None)
-
-
-def _is_trial(path: Path) -> bool:
-    """Say whether a trial's metadata lies beside the file. A model may share its stem too."""
-    try:
-        return b'"events"' in read_bytes(path.with_suffix(".json"), 100 * MEGABYTE)
-    except ValueError:
-        return False
+    is_trial = path.name and is_trial_metadata(path.with_suffix(".json"))
+    return read_table(path, appended=True if is_trial else None)
 
 
 def _memory_table(source: Any) -> Table:

@@ -12,7 +12,8 @@ from hman_drivers.errors import InputError
 PathLike = str | os.PathLike[str]
 
 _TRIAL_FORMAT = re.compile(rb'"format"\s*:\s*"hman-trial"')
-_LARGEST_METADATA = 100_000_000
+LARGEST_METADATA = 100_000_000
+"""Bytes of a trial's JSON."""
 
 
 def require_free(path: Path, force: bool) -> None:
@@ -49,7 +50,7 @@ def is_trial_metadata(path: Path) -> bool:
     with suppress(OSError):
         if path.suffix.casefold() == ".json" and path.is_file():
             with path.open("rb") as file:
-                size = min(path.stat().st_size, _LARGEST_METADATA)
+                size = min(path.stat().st_size, LARGEST_METADATA)
                 return _TRIAL_FORMAT.search(file.read(size)) is not None
     return False
 

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from hman_control.files.reading import MEGABYTE, read_bytes
+from hman_control.files.json_text import key_per_line
+from hman_control.files.reading import read_bytes
+from hman_control.files.writing import LARGEST_METADATA
 from hman_control.recordings.timing import Timing
 from hman_drivers.errors import InputError, require_not_newer
 
@@ -90,17 +92,15 @@ def sidecar_of(path: Path) -> Path:
 
 
 def encode_metadata(metadata: Metadata) -> bytes:
-    """Return JSON with one key to a line, as indenting a curve would take thousands."""
-    fields = msgspec.structs.asdict(metadata).items()
-    lines = [b' "%s": %s' % (key.encode(), msgspec.json.encode(value)) for key, value in fields]
-    return b"{\n" + b",\n".join(lines) + b"\n}\n"
+    """Return the content of a trial's JSON file."""
+    return key_per_line(msgspec.structs.asdict(metadata))
 
 
 def read_metadata(path: Path) -> Metadata | None:
     """Return the metadata in a JSON file, or None if it is missing or another kind of file."""
     if not path.is_file():
         return None
-    content = read_bytes(path, 100 * MEGABYTE)
+    content = read_bytes(path, LARGEST_METADATA)
     try:
         header = msgspec.json.decode(content, type=_Header)
     except (msgspec.DecodeError, RecursionError, UnicodeError):

@@ -143,7 +143,7 @@ def test_further_numeric_columns_are_kept_and_text_is_ignored(read):
 )
 def test_a_row_cut_anywhere_is_left_out(read, tmp_path, header, row, has_metadata, padding):
     if has_metadata:
-        (tmp_path / "person.json").write_text('{"events": []}')
+        (tmp_path / "person.json").write_text('{"format": "hman-trial"}')
     content = text(header, row, rows=ROWS[:120])
     for length in range(content.rindex("\n", 0, -1) + 1, len(content) - 1):
         assert_is(read(content[:length] + padding), ROWS[:119])
