@@ -4,15 +4,15 @@ from bisect import bisect_right
 
 import numpy as np
 
+from hman_control.analysis.power_law import EXPONENT
 from hman_control.arrays import Array
-from hman_control.control.dry_run import dry_run
+from hman_control.control.dry_run import dry_run, track_of
 from hman_control.control.settings import Settings
-from hman_control.control.track import Track, track_of
 from hman_control.curves.curve import Curve
+from hman_control.curves.track import Track
 from hman_control.learning.generator import Generator, Model, Motion
 from hman_control.learning.style.along import smoothed
 
-USUAL_EXPONENT = 1 / 3
 STRAIGHTEST = 0.25
 """Curvature counts as at least this share of its mean: a power of zero is no usable speed."""
 EASING = 0.003
@@ -23,7 +23,7 @@ class ProfileGenerator:
     """Runs a track in `lap_time`, at speeds in proportion to `shape` at the path's nodes."""
 
     def __init__(self, track: Track, shape: Array, lap_time: float) -> None:
-        self.curve, self.path, self._track = track.curve, track.path, track
+        self.curve, self.path, self.track = track.curve, track.path, track
         # With a steady acceleration from node to node, this is the exact time between them.
         times = np.append(0, np.cumsum(2 * track.path.spacing / (shape[1:] + shape[:-1])))
         self._speeds: list[float] = (shape * times[-1] / lap_time).tolist()
@@ -33,7 +33,7 @@ class ProfileGenerator:
     def seek(self, s: float) -> Motion:
         """Jump to progress `s`, into the motion that a run passing there would have."""
         path, times, speeds = self.path, self._times, self._speeds
-        distance = self._track.distance_at(s)
+        distance = self.track.distance_at(s)
         node, part = path.cell(distance)
         self._laps = distance // path.length if path.closed else 0.0
         there = (speeds[node] ** 2 * (1 - part) + speeds[node + 1] ** 2 * part) ** 0.5
@@ -54,13 +54,13 @@ class ProfileGenerator:
         since, start = time - times[node], speeds[node]
         speed = start + (speeds[node + 1] - start) * since / (times[node + 1] - times[node])
         distance = node * path.spacing + since * (start + speed) / 2
-        self.s = self._track.progress_at(self._laps * path.length + distance)
+        self.s = self.track.progress_at(self._laps * path.length + distance)
         x, y, tx, ty, _ = path.at(distance)
         return x, y, speed * tx, speed * ty
 
     def velocity_at(self, s: float, x: float, y: float) -> tuple[float, float]:
         """Return the velocity at place `s`. It is the same however far off the hand is."""
-        distance, speeds = self._track.distance_at(s), self._speeds
+        distance, speeds = self.track.distance_at(s), self._speeds
         node, part = self.path.cell(distance)
         speed = speeds[node] + part * (speeds[node + 1] - speeds[node])
         _, _, tx, ty, _ = self.path.at(distance)
@@ -81,7 +81,7 @@ def generator_for(model: Model, curve: Curve, settings: Settings) -> Generator:
     learned = model.generator(curve, settings.path, settings.variability_seed)
     if settings.profile == "learned":
         return learned
-    exponent = USUAL_EXPONENT if settings.exponent is None else settings.exponent
+    exponent = EXPONENT if settings.exponent is None else settings.exponent
     exponent *= {"power-law": 1, "constant": 0, "inverse": -1}[settings.profile]
     run = dry_run(learned, 2 if curve.closed else 1)
     track = track_of(learned, run)

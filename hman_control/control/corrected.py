@@ -3,8 +3,8 @@
 import math
 
 from hman_control.arrays import Array
-from hman_control.control.track import Track
 from hman_control.curves.places import Places
+from hman_control.curves.track import Track
 from hman_control.learning.generator import Generator, Motion
 
 

@@ -1,11 +1,14 @@
 """Running a generator through its curve with no robot."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from hman_control.arrays import Array
+from hman_control.curves.track import Track
 from hman_control.learning.generator import Generator
+from hman_control.learning.style.path import personal_path
 from hman_drivers.errors import InputError
 
 STEP = 0.005
@@ -44,3 +47,16 @@ def dry_run(generator: Generator, laps: int) -> DryRun:
     generator.seek(0.0)
     t = STEP * np.append(np.arange(len(rows)), len(rows) - 1 + last_part)
     return DryRun(rows, np.array([*s, end]), t, float(t[-1]) / laps)
+
+
+def track_of(generator: Generator, run: DryRun) -> Track:
+    """Return the track that a generator names, or else the one that it took on its first lap."""
+    track: Track | None = getattr(generator, "track", None)
+    if track is not None:
+        return track
+    curve = generator.curve
+    s = run.s[run.s < curve.length]
+    xy = run.motions[: len(s), :2]
+    offset = ((xy - curve.sample(curve.points, s)) * curve.sample(curve.normals, s)).sum(axis=1)
+    offset = np.interp(curve.arc, s, offset, period=curve.length if curve.closed else None)
+    return Track(curve, personal_path(curve, offset, math.inf))

@@ -7,12 +7,12 @@ import numpy as np
 
 from hman_control.arrays import Array
 from hman_control.control.conditions import generator_for
-from hman_control.control.dry_run import STEP, DryRun, dry_run
+from hman_control.control.dry_run import STEP, DryRun, dry_run, track_of
 from hman_control.control.readout import Readout, readout_along
 from hman_control.control.rig import Rig, walls_of
 from hman_control.control.settings import Settings
-from hman_control.control.track import Track, track_of
 from hman_control.curves.curve import Curve
+from hman_control.curves.track import Track
 from hman_control.learning.generator import Generator, Model
 from hman_control.learning.style.model import StyleModel
 from hman_drivers.errors import InputError

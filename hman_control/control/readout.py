@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hman_control.arrays import Array
-from hman_control.control.track import Track
 from hman_control.curves.places import Places
+from hman_control.curves.track import Track
 from hman_control.learning.generator import Generator
 from hman_control.learning.style.model import StyleModel
 

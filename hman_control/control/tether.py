@@ -3,7 +3,7 @@
 import math
 
 from hman_control.control.rig import Gains, Rig
-from hman_control.control.track import Track
+from hman_control.curves.track import Track
 from hman_control.curves.tracker import closest_arc
 from hman_control.learning.generator import Motion
 from hman_drivers.robot import State

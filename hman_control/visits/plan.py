@@ -12,8 +12,8 @@ from hman_control.control.plan import make_plan, require_fit
 from hman_control.control.rig import Rig, walls_of
 from hman_control.control.settings import Settings
 from hman_control.control.tasks import Task
-from hman_control.control.track import Track
 from hman_control.curves.curve import Curve
+from hman_control.curves.track import Track
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
 from hman_control.learning.generator import Generator, Model, PathKind

@@ -6,6 +6,7 @@ import numpy as np
 
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
+from hman_control.curves.track import Track
 from hman_control.learning.generator import Motion
 from hman_control.learning.style.along import slope
 from hman_control.learning.style.network import Network, expanded
@@ -36,6 +37,7 @@ class StyleGenerator:
     ) -> None:
         """`inputs` and `log_speed`, the speed after prior and limits, are at the path's nodes."""
         self.curve, self.path, self._wander, self._top_speed = curve, path, wander, top_speed
+        self.track = Track(curve, path)
         self._layer, self._weights = network.layer, np.array(network.speed_weights)
         self._hidden, self._blend = np.empty(len(self._weights)), np.empty(2)
         self._inputs = expanded(inputs)
@@ -45,14 +47,13 @@ class StyleGenerator:
         self._base: list[float] = (log_speed - network.readout(inputs, self._weights)).tolist()
         self._rise: list[float] = rise.tolist()
         self._longest: list[float] = longest.tolist()
-        self._progress = path.parameter * (curve.length / math.tau)
         self._landing = min(LANDING * float(speed[-1]), path.length / 4)
         self._end = math.inf if path.closed else path.length + self._landing
         self.seek(0.0)
 
     def seek(self, s: float) -> Motion:
         """Jump to progress `s`, into the motion that a run passing there would have."""
-        distance = self._distance_at(s)
+        distance = self.track.distance_at(s)
         if distance > self._end - 2 * self._landing:
             low, high = self._end - 2 * self._landing, self._end
             while high - low > 1e-12 and s < self.curve.length:
@@ -80,7 +81,7 @@ class StyleGenerator:
         if not path.closed:
             distance, easing = self._eased(distance)
             rate *= easing
-        self.s = distance if path is self.curve else self._progress_at(distance)
+        self.s = distance if path is self.curve else self.track.progress_at(distance)
         x, y, tx, ty, _ = path.at(distance)
         if self._wander is None:
             return x, y, rate * tx, rate * ty
@@ -90,7 +91,7 @@ class StyleGenerator:
 
     def velocity_at(self, s: float, x: float, y: float) -> tuple[float, float]:
         """Return the ELM's velocity at place `s`. It is the same however far off the hand is."""
-        distance = self._distance_at(s)
+        distance = self.track.distance_at(s)
         speed = self._speed(distance)[0]
         _, _, tx, ty, _ = self.path.at(distance)
         return speed * tx, speed * ty
@@ -127,18 +128,3 @@ class StyleGenerator:
             return distance, 1.0
         short = self._landing * left**3 * (2 - left)
         return self.path.length - short, left**2 * (3 - 2 * left)
-
-    def _progress_at(self, distance: float) -> float:
-        path, length = self.path, self.curve.length
-        if not path.closed and distance >= path.length:
-            return length
-        node, part = path.cell(distance)
-        start, end = self._progress.item(node), self._progress.item(node + 1)
-        return distance // path.length * length + start + part * (end - start)
-
-    def _distance_at(self, s: float) -> float:
-        length = self.curve.length
-        laps, within = divmod(s, length) if self.curve.closed else (0, min(max(s, 0.0), length))
-        if self.path is not self.curve:
-            within = float(np.interp(within, self._progress, self.path.arc))
-        return laps * self.path.length + within

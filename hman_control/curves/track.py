@@ -1,14 +1,9 @@
-"""The path that a motion takes, and how distance along it maps to progress along its curve."""
+"""A path beside a curve, and how distance along it maps to progress along the curve."""
 
 import math
 from bisect import bisect_right
 
-import numpy as np
-
-from hman_control.control.dry_run import DryRun
 from hman_control.curves.curve import Curve
-from hman_control.learning.generator import Generator
-from hman_control.learning.style.path import personal_path
 
 
 class Track:
@@ -39,16 +34,3 @@ class Track:
             part = (within - progress[node]) / (progress[node + 1] - progress[node])
             within = (node + part) * path.spacing
         return laps * path.length + within
-
-
-def track_of(generator: Generator, run: DryRun) -> Track:
-    """Return the path that a generator names, or else the one that it took on its first lap."""
-    curve = generator.curve
-    path = getattr(generator, "path", None)
-    if path is None:
-        s = run.s[run.s < curve.length]
-        xy = run.motions[: len(s), :2]
-        offset = ((xy - curve.sample(curve.points, s)) * curve.sample(curve.normals, s)).sum(axis=1)
-        offset = np.interp(curve.arc, s, offset, period=curve.length if curve.closed else None)
-        path = personal_path(curve, offset, math.inf)
-    return Track(curve, path)
