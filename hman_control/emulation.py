@@ -1,5 +1,7 @@
 """Standing in for a real robot's controller, with the simulator's physics behind it."""
 
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,6 +11,7 @@ import tomli_w
 
 from hman_control.files.reading import read_toml
 from hman_control.files.writing import PathLike, require_free, write_atomically
+from hman_control.service.signals import REASONS
 from hman_drivers.errors import InputError, located
 from hman_drivers.registry import parse_profile
 from hman_sim.emulation.running import RunningEmulator
@@ -49,7 +52,8 @@ def emulate(
 ) -> Iterator[RunningEmulator]:
     """Serve a driver's protocol on this computer for the length of a `with` block.
 
-    The person is shown `curve` whenever a host connects. `log` is a CSV of the true state.
+    The person is shown `curve` whenever a host connects. `log` is a CSV of the true state. A
+    signal that would kill the program acts as Ctrl-C does, so that no temporary file is left.
     """
     paths = [Path(path) for path in (write_profile, log) if path]
     for path in paths:
@@ -57,7 +61,7 @@ def emulate(
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("the profile and the log need different files")
     shown = (curve.points, curve.closed) if curve else None
-    with ExitStack() as stack:
+    with _interrupted_by_signals(), ExitStack() as stack:
         files = stack.enter_context(ExitStack())
         running = stack.enter_context(RunningEmulator(driver, world, port=port, curve=shown))
         if write_profile:
@@ -71,3 +75,15 @@ def emulate(
                 raise InputError(f"cannot write {log}: {error.strerror}") from None
             running.log_to(file)
         yield running
+
+
+@contextmanager
+def _interrupted_by_signals() -> Iterator[None]:
+    """Raise `KeyboardInterrupt` on each ending signal that nobody handles or ignores."""
+    on_main = threading.current_thread() is threading.main_thread()
+    with ExitStack() as restoring:
+        for number in signal.Signals:
+            if on_main and number.name in REASONS and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+                restoring.callback(signal.signal, number, signal.SIG_DFL)
+        yield

@@ -1,3 +1,7 @@
+import os
+import signal
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -8,9 +12,10 @@ from hman_control.files.profiles import load_profile
 from hman_sim.emulation.running import RunningEmulator
 from hman_sim.profile import SimProfile
 from hman_sim.settings import Plant
+from tests.drivers.articares.stand_in import require_dotnet
 from tests.drivers.ticking import Ticker, spring
 from tests.emulation import EmulatorProcess, eventually
-from tests.support import hman
+from tests.support import HMAN, hman
 
 
 @pytest.mark.realtime
@@ -59,6 +64,23 @@ def test_bad_input_is_named(tmp_path, arguments, cause):
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
     assert "masss" in (tmp_path / "taken.toml").read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs signals and a pseudo-terminal")
+@pytest.mark.parametrize(("driver", "blow"), [("articares", "SIGTERM"), ("serial", "SIGHUP")])
+def test_a_terminated_emulator_leaves_no_temporary_folder(tmp_path, driver, blow):
+    if driver == "articares":
+        require_dotnet()
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([*HMAN, "emulate", driver], stdout=subprocess.PIPE, env=env) as process:
+        try:
+            assert process.stdout.readline().startswith(b"Emulating")
+            assert list(tmp_path.glob("hman-*"))
+            process.send_signal(signal.Signals[blow])
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
+    assert not list(tmp_path.glob("hman-*"))
 
 
 def test_homing_needs_consent_and_restores_the_gains_that_it_depends_on(tmp_path):
