@@ -26,7 +26,7 @@ def train(
     method: Method = "style",
     activation: Activation | None = None,
     c_and_lambda: tuple[float, float] | None = None,
-    columns: str | None = None,
+    columns: str | Sequence[str | int] | None = None,
     time_unit: str | None = None,
     length_unit: str | None = None,
 ) -> StyleModel | PaperModel:
@@ -63,7 +63,7 @@ def train(
         return train_style(demonstrations)
     from hman_control.learning.paper.training import train_paper
 
-    return train_paper(read, curves, activation=activation or "gaussian", settings=c_and_lambda)
+    return train_paper(read, curves, activation=activation or "gaussian", c_and_lambda=c_and_lambda)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -37,13 +37,8 @@ class Examination(NamedTuple):
     laps: list[Span]
 
 
-def analyze_trace(trace: Trace, curve: Curve | None = None) -> Analysis:
-    """Measure a trace, be it a person's or a model's, and its accuracy if `curve` is given."""
-    return examine(trace, curve).analysis
-
-
 def examine(trace: Trace, curve: Curve | None) -> Examination:
-    """As `analyze_trace`, keeping what a figure needs."""
+    """Measure a trace, be it a person's or a model's, and its accuracy if `curve` is given."""
     whole = kinematics(trace)
     motion = whole.part(whole.active)
     moving = motion.moving

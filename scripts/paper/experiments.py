@@ -8,7 +8,7 @@ from scipy.stats import fisher_exact
 
 from hman_control.analysis.comparison import compared
 from hman_control.analysis.power_law import fit_power_law
-from hman_control.analysis.summary import analyze_trace
+from hman_control.analyzing import analyze
 from hman_control.curves.builtin import builtin_curve, harmonics
 from hman_control.curves.curve import Curve
 from hman_control.figures.style import GENERATED, GUIDE, PERSON, styled_figure
@@ -37,8 +37,8 @@ class Subject:
         self.number, self.name, self.trace = number, f"S{number}", trace
         self.authors_run = authors_run
         self.samples = samples([trace], [EIGHT])
-        self.model = fit_paper(self.samples, settings=published.SETTINGS[number])
-        self.analysis = analyze_trace(trace, EIGHT)
+        self.model = fit_paper(self.samples, c_and_lambda=published.SETTINGS[number])
+        self.analysis = analyze(trace, EIGHT)
         self.law = self.analysis.v_c, self.analysis.kappa_c
         runs = pooled_runs(released(self.model), self.samples)
         special = {"trim": False, "penalties": (1e-2, 1e2)} if number == 10 else {}
@@ -56,7 +56,7 @@ def law_text(law):
 
 def profile_error(trace, reference):
     """Return the RMS difference in speed by place on the eight, in per cent."""
-    return compared(analyze_trace(trace, EIGHT), reference).comparison.speed_by_place_percent
+    return compared(analyze(trace, EIGHT), reference).comparison.speed_by_place_percent
 
 
 def table_one(subjects):
@@ -72,7 +72,7 @@ def table_one(subjects):
 def against_authors(subject):
     """Return how far a run is from the authors' own, in per cent RMS of speed by place."""
     made = run(subject.model.self_loop(EIGHT), 30)
-    return profile_error(made, analyze_trace(subject.authors_run, EIGHT))
+    return profile_error(made, analyze(subject.authors_run, EIGHT))
 
 
 def tuning(subjects):
@@ -113,7 +113,7 @@ def new_curves(subjects):
         rows.append([each.name])
         for curve, trace in zip(curves, made, strict=True):
             law = elm_estimator(*pooled([trace]), trim_speed=True)
-            away = analyze_trace(trace, curve).distance.rms_m
+            away = analyze(trace, curve).distance.rms_m
             rows[-1].append(f"{law_text(law)}; {1e3 * away:.1f} mm")
     shown = min(1, len(subjects) - 1)
     with styled_figure(height=2.4) as figure:
@@ -158,11 +158,11 @@ def invariance(subjects):
         settings = published.SETTINGS[each.number]
         models = {
             signed_curvature: each.model,
-            c_pp: fit_paper(samples([each.trace], [EIGHT], c_pp), settings=settings),
+            c_pp: fit_paper(samples([each.trace], [EIGHT], c_pp), c_and_lambda=settings),
         }
         for trained, curve, fed in cases.values():
             runs.append(run(released(models[trained], curve, fed), 30))
-            made = compared(analyze_trace(runs[-1], EIGHT), each.analysis)
+            made = compared(analyze(runs[-1], EIGHT), each.analysis)
             error = made.comparison.speed_by_place_percent
             speed = "shape lost" if error is None else f"{error:.0f}"
             rows[-1].append(f"{speed}; {1e3 * made.distance.rms_m:.1f} mm")

@@ -25,21 +25,21 @@ def train_paper(
     curves: Sequence[Curve],
     *,
     activation: Activation = "gaussian",
-    settings: tuple[float, float] | None = None,
+    c_and_lambda: tuple[float, float] | None = None,
 ) -> PaperModel:
     """Return the ELM of the person who made `traces`, each along its own one of `curves`.
 
-    `settings` fixes c and λ, which are otherwise tuned in closed loop.
+    `c_and_lambda` fixes c and λ, which are otherwise tuned in closed loop.
     """
     if not traces or len(traces) != len(curves):
         raise InputError(f"each trace needs one curve, not {len(curves)} for {len(traces)}")
-    return fit_paper(samples(traces, curves), activation, settings)
+    return fit_paper(samples(traces, curves), activation, c_and_lambda)
 
 
 def fit_paper(
     shown: Samples,
     activation: Activation = "gaussian",
-    settings: tuple[float, float] | None = None,
+    c_and_lambda: tuple[float, float] | None = None,
 ) -> PaperModel:
     """Return the ELM for prepared samples."""
     if activation not in ACTIVATIONS:
@@ -48,7 +48,7 @@ def fit_paper(
     if shown.target_mean[0] < 1e-3:
         raise InputError("the traces make no headway along the curve")
     with threadpool_limits(1):  # The matrices are too small for threads to pay.
-        scale, penalty = settings or tune(objective)
+        scale, penalty = c_and_lambda or tune(objective)
         require_range("c", scale, *SCALE_BOUNDS)
         require_range("λ", penalty, *PENALTY_BOUNDS)
         forecast_error = objective(scale, penalty)

@@ -9,7 +9,7 @@ import numpy as np
 from hman_control.arrays import Array
 from hman_control.learning.style.network import BROAD_UNITS, activations, exponents, random_layer
 from hman_control.learning.style.prior import Prior, Terms
-from hman_control.learning.style.profiles import Profile
+from hman_control.learning.style.profiles import PlaceProfile
 
 WIDTHS = (0.5, 0.7, 1.0)
 """The hidden units' widths to choose from. Wider ones would carry quirks over to other shapes."""
@@ -20,7 +20,7 @@ DEPTH_DOUBT = 0.35
 """How far a depth fitted on one shape can be from 1 for reasons of that shape alone."""
 
 
-def fit_prior(terms: Terms, blur: float, profile: Profile) -> Prior:
+def fit_prior(terms: Terms, blur: float, profile: PlaceProfile) -> Prior:
     """Return the prior that suits a profile. `terms` has a value for each of its places."""
     weight, above = profile.weight, profile.log_speed - terms.level
     swing = terms.swing - np.average(terms.swing, weights=weight)
@@ -39,7 +39,7 @@ def fit_prior(terms: Terms, blur: float, profile: Profile) -> Prior:
     )
 
 
-def residuals(prior: Prior, terms: Terms, profile: Profile) -> Array:
+def residuals(prior: Prior, terms: Terms, profile: PlaceProfile) -> Array:
     """Return rows of the log speed and the offset that the prior leaves unexplained."""
     return np.column_stack(
         [profile.log_speed - prior.log_speed(terms), profile.offset - prior.offset(terms)]
@@ -59,7 +59,7 @@ def ridge(hidden: Array, targets: Array, weight: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class Tuning:
     """A hidden layer, and the penalties that suit it best."""
 
     centres: Array
@@ -79,9 +79,9 @@ class _Fold(NamedTuple):
     test_weight: Array
 
 
-def choose_settings(
-    inputs: Array, terms: Terms, blur: float, pairs: Sequence[tuple[Profile, Profile]]
-) -> Settings:
+def choose_tuning(
+    inputs: Array, terms: Terms, blur: float, pairs: Sequence[tuple[PlaceProfile, PlaceProfile]]
+) -> Tuning:
     """Return the width and penalties that best predict each pair's second from its first."""
     folds = []
     for fit, test in pairs:
@@ -95,8 +95,8 @@ def choose_settings(
         hidden = activations(exponents(centres, sharpness), inputs)
         errors = np.mean([_errors(hidden, fold) for fold in folds], axis=0)
         speed, offset = errors.argmin(axis=0).tolist()
-        choices.append(Settings(centres, sharpness, hidden, (speed, offset), errors[speed, 0]))
-    return min(choices, key=lambda settings: settings.error)
+        choices.append(Tuning(centres, sharpness, hidden, (speed, offset), errors[speed, 0]))
+    return min(choices, key=lambda tuning: tuning.error)
 
 
 def _errors(hidden: Array, fold: _Fold) -> Array:

@@ -16,7 +16,7 @@ OUTLYING = 4.0
 """An offset counts as no further from its place's median than this many median deviations."""
 
 
-class Profile(NamedTuple):
+class PlaceProfile(NamedTuple):
     """Median log speed and mean offset at each place, and how much that place counts."""
 
     log_speed: Array
@@ -35,7 +35,7 @@ class Course:
     offset: Array
     laps: float
 
-    def profile(self, chosen: NDArray[np.bool_]) -> Profile:
+    def profile(self, chosen: NDArray[np.bool_]) -> PlaceProfile:
         """Return the profile of the chosen samples."""
         place = self.place[chosen]
         counts = self.places.counts(place)
@@ -46,7 +46,7 @@ class Course:
         limit = OUTLYING * np.median(np.abs(scatter))
         total = np.bincount(place, np.clip(scatter, -limit, limit), len(counts))
         offset = middle + total / np.maximum(counts, 1)
-        return Profile(log_speed, offset, np.minimum(counts / max(np.median(counts), 1), 1))
+        return PlaceProfile(log_speed, offset, np.minimum(counts / max(np.median(counts), 1), 1))
 
 
 def courses_of(demonstrations: Sequence[Demonstration]) -> list[Course]:
@@ -63,12 +63,14 @@ def courses_of(demonstrations: Sequence[Demonstration]) -> list[Course]:
     return courses
 
 
-def whole_profile(courses: Sequence[Course]) -> Profile:
+def whole_profile(courses: Sequence[Course]) -> PlaceProfile:
     """Return the courses' profiles, one after another."""
     return _joined([course.profile(np.ones(len(course.place), bool)) for course in courses])
 
 
-def held_out_profiles(courses: Sequence[Course]) -> tuple[list[tuple[Profile, Profile]], bool]:
+def held_out_profiles(
+    courses: Sequence[Course],
+) -> tuple[list[tuple[PlaceProfile, PlaceProfile]], bool]:
     """Return pairs of profiles to fit and to test, and whether the tests are of whole laps.
 
     Each test is one unbroken stretch of every course, since neighbouring samples are alike.
@@ -86,5 +88,5 @@ def held_out_profiles(courses: Sequence[Course]) -> tuple[list[tuple[Profile, Pr
     return pairs, laps >= 2
 
 
-def _joined(profiles: Sequence[Profile]) -> Profile:
-    return Profile(*np.hstack(profiles))
+def _joined(profiles: Sequence[PlaceProfile]) -> PlaceProfile:
+    return PlaceProfile(*np.hstack(profiles))

@@ -11,13 +11,13 @@ from threadpoolctl import threadpool_limits
 from hman_control.analysis.power_law import HIGHEST_KNEE, PowerLaw, fit_power_law
 from hman_control.arrays import Array
 from hman_control.learning.demonstration import Demonstration
-from hman_control.learning.style.fitting import choose_settings, fit_prior, residuals, ridge
+from hman_control.learning.style.fitting import choose_tuning, fit_prior, residuals, ridge
 from hman_control.learning.style.model import FARTHEST, FASTEST, StyleModel
 from hman_control.learning.style.network import Network, inputs_along
 from hman_control.learning.style.prior import Terms
 from hman_control.learning.style.profiles import (
     Course,
-    Profile,
+    PlaceProfile,
     courses_of,
     held_out_profiles,
     whole_profile,
@@ -46,8 +46,8 @@ def _fitted(demonstrations: Sequence[Demonstration]) -> StyleModel:
     inputs, terms, bends = _geometry(courses, power_law, blur)
     whole, (pairs, whole_laps) = whole_profile(courses), held_out_profiles(courses)
     prior = fit_prior(terms, blur, whole)
-    settings = choose_settings(inputs, terms, blur, pairs)
-    weights = ridge(settings.hidden, residuals(prior, terms, whole), whole.weight)
+    tuning = choose_tuning(inputs, terms, blur, pairs)
+    weights = ridge(tuning.hidden, residuals(prior, terms, whole), whole.weight)
     seen = whole.weight > 0
     usual_top = float(np.exp(np.percentile(whole.log_speed[seen], 98)))
     model = StyleModel(
@@ -62,7 +62,7 @@ def _fitted(demonstrations: Sequence[Demonstration]) -> StyleModel:
                 TrialReport(d.curve.name, bool(d.reversed), d.laps, d.seconds, d.seconds_dropped)
                 for d in demonstrations
             ),
-            model_error=100 * math.sqrt(settings.error),
+            model_error=100 * math.sqrt(tuning.error),
             power_law_error=_baseline_error(np.log(power_law.speed(bends)), pairs),
             constant_speed_error=_baseline_error(np.zeros_like(bends), pairs),
             whole_laps=whole_laps,
@@ -70,14 +70,14 @@ def _fitted(demonstrations: Sequence[Demonstration]) -> StyleModel:
         prior=prior,
         variability=_variability(courses, whole),
         network=Network(
-            tuple(map(tuple, settings.centres.tolist())),
-            tuple(map(tuple, settings.sharpness.tolist())),
-            tuple(weights[settings.penalties[0], :, 0].tolist()),
-            (0.0,) * len(settings.centres),
-            tuple(weights[settings.penalties[1], :, 1].tolist()),
+            tuple(map(tuple, tuning.centres.tolist())),
+            tuple(map(tuple, tuning.sharpness.tolist())),
+            tuple(weights[tuning.penalties[0], :, 0].tolist()),
+            (0.0,) * len(tuning.centres),
+            tuple(weights[tuning.penalties[1], :, 1].tolist()),
         ),
     )
-    return replace(model, network=sharpened(model, courses, settings.hidden, whole.weight))
+    return replace(model, network=sharpened(model, courses, tuning.hidden, whole.weight))
 
 
 def _shown_power_law(speed: Array, curvature: Array) -> PowerLaw:
@@ -104,7 +104,7 @@ def _geometry(
     return np.vstack(inputs), Terms(*terms), curvature
 
 
-def _baseline_error(log_speed: Array, pairs: Sequence[tuple[Profile, Profile]]) -> float:
+def _baseline_error(log_speed: Array, pairs: Sequence[tuple[PlaceProfile, PlaceProfile]]) -> float:
     """Return the held-out error in per cent of a fixed profile, played at the tempo that fits."""
     squares = []
     for fit, test in pairs:
@@ -113,7 +113,7 @@ def _baseline_error(log_speed: Array, pairs: Sequence[tuple[Profile, Profile]]) 
     return 100 * math.sqrt(np.mean(squares))
 
 
-def _variability(courses: Sequence[Course], whole: Profile) -> Variability:
+def _variability(courses: Sequence[Course], whole: PlaceProfile) -> Variability:
     """Measure how the samples scatter about their places' medians."""
     starts = np.cumsum([0] + [course.places.number for course in courses])
     row = np.concatenate([c.place + start for c, start in zip(courses, starts, strict=False)])

@@ -44,7 +44,7 @@ def model():
 def test_the_authors_settings_give_the_authors_run(subject):
     trace = read_trace(shared(f"data/eight/s{subject:02}.csv"))
     theirs = read_trace(shared(f"data/eight/s{subject:02}.authors-elm.csv"))
-    ours = run(train_paper([trace], [EIGHT], settings=SETTINGS[subject]).generator(EIGHT), 1500)
+    ours = run(train_paper([trace], [EIGHT], c_and_lambda=SETTINGS[subject]).generator(EIGHT), 1500)
     traces = np.c_[theirs.t, theirs.xy][:1501], np.c_[theirs.t[:1501], ours[:, :2]]
     assert yardstick().compare(*traces, EIGHT.points)["profile"] < 2
 
@@ -124,7 +124,7 @@ def test_even_wild_weights_give_bounded_motion_that_finishes_a_lap(model, name):
 
 def test_a_curve_traced_the_other_way_round_is_mirrored():
     ellipse = builtin_curve("ellipse")
-    model = train_paper([person(ellipse.reversed())], [ellipse], settings=(1, 0.1))
+    model = train_paper([person(ellipse.reversed())], [ellipse], c_and_lambda=(1, 0.1))
     traced, mirrored = (run(model.generator(c), 400) for c in (ellipse.reversed(), ellipse))
     assert mirrored == pytest.approx(traced * [1, -1, 1, -1], abs=1e-5)
 
@@ -133,7 +133,7 @@ def test_several_trials_on_several_curves_and_tanh():
     curves = [builtin_curve(name) for name in ("circle", "spiral", "eight")]
     traces = [person(curve, 5) for curve in curves]
     for activation in ("gaussian", "tanh"):
-        model = train_paper(traces, curves, activation=activation, settings=(1, 1))
+        model = train_paper(traces, curves, activation=activation, c_and_lambda=(1, 1))
         for curve in curves:
             speed = np.hypot(*run(model.generator(curve), 300)[:, 2:].T)
             assert np.median(speed) == pytest.approx(0.2, rel=0.1)
@@ -173,7 +173,7 @@ def test_what_the_method_cannot_do_is_refused(model):
         ([still], {}, "headway|moves"),
         ([], {}, "one curve"),
         ([person()], {"activation": "relu"}, "gaussian, tanh"),
-        ([person()], {"settings": (np.nan, 1)}, "c must be"),
+        ([person()], {"c_and_lambda": (np.nan, 1)}, "c must be"),
     ]:
         with pytest.raises(InputError, match=cause):
             train_paper(traces, [EIGHT], **options)
