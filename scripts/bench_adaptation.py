@@ -23,8 +23,9 @@ from hman_drivers.profile import Limits
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
 from scripts.bench_force_baseline import wrong_plant
+from tests.support import SHARED
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "eight"
+DATA = SHARED / "data/eight"
 LONGEST = 60.0
 ROOMY = Limits(
     force_n=50,

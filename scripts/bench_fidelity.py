@@ -7,11 +7,8 @@ Every figure is a mean error in per cent, but for distances. It needs the human 
 
 import sys
 from functools import cache
-from pathlib import Path
 
 import numpy as np
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from hman_control.files.curves import load_curve
 from hman_control.generation import generate

@@ -8,13 +8,9 @@ whose peak memory is read from the `resource` module, so the script needs Linux.
 
 import multiprocessing
 import resource
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from hman_control.curves.tracker import closest_arc
 from hman_control.files.curves import load_curve
