@@ -6,6 +6,7 @@ from array import array
 import numpy as np
 
 from hman_control.control.conditions import generator_for
+from hman_control.control.rates import require_rate
 from hman_control.control.settings import Extent, ProfileName, Settings
 from hman_control.curves.curve import Curve
 from hman_control.files.curves import load_curve
@@ -38,7 +39,7 @@ def generate(
     the trace stops early if it reaches the end. A seed adds lap-to-lap variability. `profile`,
     `exponent` and `tempo` are those of `Settings`.
     """
-    require_range("the rate", rate, 100, 2000, "Hz")
+    require_rate(rate)
     laps = Extent(duration, laps).laps or 1.0
     curve = load_curve(curve)
     steps, end = MOST_SAMPLES, math.inf if curve.closed else curve.length

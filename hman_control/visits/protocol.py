@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from hman_control.control.rates import HIGHEST_RATE, LOWEST_RATE
 from hman_control.curves.builtin import BUILTIN_NAMES, builtin_name
 from hman_control.curves.curve import Curve
 from hman_control.files.curves import load_curve
@@ -54,7 +55,7 @@ class Outline(Table, frozen=True, kw_only=True):
     title: Text = ""
     seed: Annotated[int, Meta(ge=0)] = 0
     countdown_s: Annotated[float, Meta(ge=3, le=60)] = 3.0
-    rate_hz: Annotated[float, Meta(ge=100, le=2000)] = 100.0
+    rate_hz: Annotated[float, Meta(ge=LOWEST_RATE, le=HIGHEST_RATE)] = 100.0
     participant: dict[str, Any] = {}  # noqa: RUF012
     defaults: dict[str, Any] = {}  # noqa: RUF012
     conditions: dict[str, Any] = {}  # noqa: RUF012
