@@ -30,6 +30,7 @@ CHANNELS = {
     **_pair("person_f", "Force of the person on the handle", "N", "MISC", "handle"),
     "laps": Channel("Progress along the curve, in laps"),
     "ramp": Channel("How far the robot has ramped in, from 0 to 1"),
+    "help": Channel("The share of its help that assist mode gives, from 0 to 1"),
     "sync": Channel("The robot's sync input"),
     "age": Channel("Age of the position when it was read", "s"),
     "late": Channel("Lateness of the tick", "s"),
