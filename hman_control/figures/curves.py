@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from hman_control.control.rig import walls_of
 from hman_control.curves.curve import Curve
 from hman_control.figures.style import (
     DOUBLE_COLUMN,
@@ -46,8 +47,8 @@ def curves_figure(curves: Sequence[Curve], profile: Profile) -> Figure:
 
 def draw_workspace(axes: Axes, profile: Profile) -> None:
     """Outline the workspace and, dashed, where its soft walls begin."""
-    for margin, style in ((0.0, "-"), (profile.limits.wall_margin_m, "--")):
-        width, height = (side - 2 * margin for side in profile.workspace_m)
+    walled = [2 * wall for wall in walls_of(profile)]
+    for (width, height), style in ((profile.workspace_m, "-"), (walled, "--")):
         corner = (-width / 2, -height / 2)
         axes.add_patch(Rectangle(corner, width, height, fill=False, ec=GUIDE, lw=0.6, ls=style))
     axes.set_aspect("equal")
