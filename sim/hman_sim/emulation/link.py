@@ -10,6 +10,7 @@ from hman_sim.emulation.loop import Action, Loop
 Write = Callable[[bytes], object]
 
 _BETWEEN_PIECES = 0.0002
+_MOST_BACKLOG = 2000
 
 
 class Link:
@@ -29,6 +30,11 @@ class Link:
         self._loop, self._now = loop, now
         self._held: list[Action] = []
         self._last_in = self._last_out = 0.0
+
+    @property
+    def full(self) -> bool:
+        """Whether no more should be taken from the host, so that memory stays bounded."""
+        return self.backlog >= _MOST_BACKLOG
 
     def to_device(self, action: Action, sent: float | None = None) -> None:
         """Run `action` when something that the host sent, by default just now, has arrived."""

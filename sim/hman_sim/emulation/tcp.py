@@ -9,8 +9,6 @@ from functools import partial
 from hman_drivers.errors import InputError, require_range
 from hman_sim.emulation.emulator import LOOPBACK, Emulator
 
-_MOST_BACKLOG = 2000
-"""Deliveries under way beyond which the client is left to wait, so that memory stays bounded."""
 _SO_TIMESTAMPNS = 35
 _TIMESPEC = struct.Struct("@ll")
 
@@ -88,7 +86,7 @@ class TcpEmulator(Emulator):
             self.loop.watch(client, partial(self._read, client))
 
     def _read(self, client: socket.socket) -> None:
-        if self.link.backlog > _MOST_BACKLOG:
+        if self.link.full:  # The client is left to wait.
             self.loop.unwatch(client)
             self.loop.at(time.perf_counter() + 0.01, partial(self._listen_to, client))
             return

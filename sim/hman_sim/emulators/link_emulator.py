@@ -6,9 +6,6 @@ from hman_sim.emulation.emulator import Emulator
 from hman_sim.emulators.link_device import TICK, Sample
 from hman_sim.profile import SimProfile
 
-MOST_BACKLOG = 2000
-"""Deliveries under way beyond which what the host sends is lost, as in a full buffer."""
-
 
 class LinkEmulator(Emulator):
     """A subclass supplies `tick`. The device's home is the workspace's centre."""

@@ -8,7 +8,7 @@ from typing import Any
 from hman_drivers.errors import require_range
 from hman_sim.emulation.tcp import TcpEmulator
 from hman_sim.emulators.link_device import Sample
-from hman_sim.emulators.link_emulator import MOST_BACKLOG, LinkEmulator
+from hman_sim.emulators.link_emulator import LinkEmulator
 from hman_sim.emulators.serial_board import SerialBoard
 from hman_sim.emulators.terminal import Terminal
 from hman_sim.profile import SimProfile
@@ -105,7 +105,7 @@ class SerialEmulator(LinkEmulator, TcpEmulator):
             # While nobody has the port open it is always readable, so it is polled instead.
             self.loop.watch(terminal.descriptor, partial(self._read_terminal, terminal))
             self.connected()
-        if data and self.link.backlog < MOST_BACKLOG:
+        if data and not self.link.full:
             self.link.to_device(partial(self.on_data, data))
 
     def _hang_up(self, terminal: Terminal) -> None:

@@ -12,7 +12,7 @@ from hman_drivers.link.messages import VERSION, Hello, Release, Setpoint, Status
 from hman_drivers.zmq_link.socket import LONGEST_MESSAGE, MESSAGES_PER_READ
 from hman_sim.emulation.emulator import LOOPBACK
 from hman_sim.emulators.link_device import LinkDevice, Sample
-from hman_sim.emulators.link_emulator import MOST_BACKLOG, LinkEmulator
+from hman_sim.emulators.link_emulator import LinkEmulator
 from hman_sim.profile import SimProfile
 
 BUSY = 0.5
@@ -91,7 +91,7 @@ class ZmqEmulator(LinkEmulator):
             if not (self._socket and int(self._socket.get(zmq.EVENTS)) & zmq.POLLIN):
                 return
             peer, data, *_ = self._socket.recv_multipart()
-            if self.link.backlog < MOST_BACKLOG:
+            if not self.link.full:
                 self.link.to_device(partial(self._arrived.append, (peer, data)))
 
     def _obey(self, peer: bytes, data: bytes) -> None:
