@@ -39,6 +39,12 @@ def test_reading_a_visits_trials_loads_nothing_that_runs_one(name):
     assert not loaded & {"zmq", "hman_control.service.session", "hman_control.training"}
 
 
+def test_a_visit_is_read_and_begun_without_scipy():
+    loaded = modules_after("from hman_control import plan_visit, run_visit")
+    assert "hman_control.training" in loaded
+    assert "scipy" not in loaded
+
+
 def test_generating_loads_only_the_banded_solver_of_scipy():
     loaded = modules_after(
         "from hman_control import generate\ngenerate(sys.argv[1], 'eight')", MODELS / "style-1.json"

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from hman_control.arrays import Array
 from hman_control.curves.alignment import align
@@ -70,6 +69,8 @@ def demonstration(trace: Trace, curve: Curve) -> Demonstration:
 
 def _tracing(motion: Kinematics, s: Array, places: Places) -> NDArray[np.bool_]:
     """Return which samples show steady tracing."""
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
     speed = motion.speed
     padded = np.pad(s, PAUSE, mode="edge")
     progress = padded[2 * PAUSE :] - padded[: len(s)]
