@@ -122,9 +122,7 @@ def main():
             f"  period error, p99    {error:7.1f} µs   loop-rate-limiters {1e6 * peer:.1f} µs"
             f"   ratio {error / 1e6 / peer:.3f}"
         )
-        print(
-            f"  drift in {seconds:g} s {1e6 * drift:14.1f} µs   peer {1e6 * peer_drift:.0f} µs"
-        )
+        print(f"  drift in {seconds:g} s {1e6 * drift:14.1f} µs   peer {1e6 * peer_drift:.0f} µs")
         print(
             f"  tick, median         {tick:7.1f} µs   DMP.step at this rate {1e6 * paced:.1f} µs"
             f" (ratio {tick / 1e6 / paced:.2f}), back to back {1e6 * hot:.1f} µs"
