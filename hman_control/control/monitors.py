@@ -15,12 +15,12 @@ SUDDEN = 1.1
 class StuckEncoder:
     """One cable's count stands exactly still although the handle must be moving."""
 
-    STICKING = 2.8
-    """Newtons of cable force that friction may hold still, even if the profile says less."""
+    LIKELY_FRICTION, STICKING = 2.0, 2.8
+    """Newtons of friction, and of force that it holds still, even if the profile says less."""
 
     def __init__(self, rig: Rig) -> None:
         # Sticking friction can hide twice its size in force, and no arm is rigid to one count.
-        self._force_change = 1.0 + 2 * max(rig.profile.dynamics.coulomb_n)
+        self._force_change = 1.0 + 2 * max(*rig.profile.dynamics.coulomb_n, self.LIKELY_FRICTION)
         self._travel = math.inf
         self._speed = self._force = self._still = 0.0
 
@@ -38,7 +38,7 @@ class StuckEncoder:
 
 
 class Runaway:
-    """The handle gains speed against the force, about as fast as that force would drive it."""
+    """The handle gains speed against the force, as that force would drive it and an arm."""
 
     GAIN, LEAST_FORCE = 0.4, 2.0
 
@@ -61,7 +61,7 @@ class Runaway:
         gained = against - self._first
         # A force that turns to face a fast hand raises `against` too, with no gain in speed.
         faster = math.hypot(vx, vy) - self._first_speed > self.GAIN / 2
-        if faster and gained > self.GAIN and 0.4 < gained / self._expected < 4:
+        if faster and gained > self.GAIN and 0.15 < gained / self._expected < 4:
             raise Fault(
                 "runaway: the handle speeds up against the force, as with a reversed motor or "
                 "encoder; run `hman check`"

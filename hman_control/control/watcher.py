@@ -1,5 +1,6 @@
 """One trial with the motors off."""
 
+from hman_control.control.faults import WATCHDOG
 from hman_control.control.lap_counter import LapCounter
 from hman_control.control.states import Phase
 from hman_control.control.tasks import RecordingTask
@@ -23,6 +24,6 @@ class Watcher:
     def goes_on(self, state: State, dt: float) -> bool:
         """Count a tick, and tell whether the trial has more."""
         over = self._over or self._extent.reached(self.elapsed, self.laps)
-        self.elapsed += dt
+        self.elapsed += min(dt, WATCHDOG)  # A stall must not stand in for samples.
         self.laps = self._counter.update(state.x, state.y)
         return not over

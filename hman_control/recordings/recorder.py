@@ -12,14 +12,14 @@ from pathlib import Path
 
 import msgspec
 
-from hman_control.files.writing import require_free, write_atomically
+from hman_control.files.writing import write_atomically
 from hman_control.recordings.append_file import AppendFile
+from hman_control.recordings.claim import Claim
 from hman_control.recordings.metadata import (
     Ending,
     Event,
     Metadata,
     encode_metadata,
-    read_metadata,
     sidecar_of,
 )
 from hman_control.recordings.sample import RECORDING_COLUMNS, TRACING_COLUMNS, Sample
@@ -36,20 +36,6 @@ MOST_ROWS = 9_000_000
 """Over a day at 100 Hz, and within the size of file that can be read again."""
 
 
-def require_free_trial(path: Path, force: bool) -> None:
-    """Refuse a trial's path if it or its JSON is taken. Even `force` replaces only a trial's."""
-    require_free(path, force)
-    sidecar = sidecar_of(path)
-    if path.suffix.casefold() == ".json":
-        raise InputError(f"a trial is a CSV file: name it {path.with_suffix('.csv')}")
-    if sidecar.exists() and read_metadata(sidecar) is None:
-        raise InputError(
-            f"the trial's metadata would replace {sidecar}, which is not a trial's: "
-            "choose another name"
-        )
-    require_free(sidecar, force)
-
-
 class Recorder:
     """Owns one trial's two files. `add` and `note` never wait."""
 
@@ -62,7 +48,6 @@ class Recorder:
         hurry: Callable[[Job], Job],
     ) -> None:
         """Create the files. `hurry` wraps each thread's job, to set its priority."""
-        require_free_trial(path, force)
         if duration := metadata.settings["duration"]:
             longest = 0.98 * MOST_ROWS * period
             require_range(f"at {1 / period:g} Hz, the duration", duration, 0, longest, "s")
@@ -71,13 +56,16 @@ class Recorder:
         self._header = (",".join(columns) + "\n").encode()
         self._row = ",".join(columns.values()) + "\n"
         self._after_time = attrgetter(*list(columns)[1:])
-        self._save_metadata(force)
+        self._claim = Claim(path, force)
         try:
+            self._save_metadata(force)
             self._file = AppendFile(path, force)
             self._file.append(self._header)
-        except OSError as error:
-            sidecar_of(path).unlink(missing_ok=True)
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        except (InputError, OSError) as error:
+            self._claim.undo()
+            if isinstance(error, OSError):
+                raise InputError(f"cannot write {path}: {error.strerror}") from None
+            raise
         self._samples: deque[Sample] = deque()
         self._unwritten = b""
         self._timing = TimingLog(period)
@@ -162,13 +150,17 @@ class Recorder:
             failures.append(f"cannot write {self.path}: {error.strerror}")
         self._file.close()
         if self._start is None:  # No tick was ever taken, so there is no trial to keep.
-            for path in (self.path, sidecar_of(self.path)):
-                path.unlink(missing_ok=True)
+            self._claim.undo()
             return
-        try:
-            self._save_metadata(force=True)
-        except InputError as error:
-            failures.append(str(error))
+        # On Windows, a file cannot be replaced while another program has it open for a moment.
+        for tries_left in reversed(range(5)):
+            try:
+                self._save_metadata(force=True)
+                return
+            except InputError as error:
+                if not tries_left:
+                    failures.append(str(error))
+                time.sleep(0.1)
 
     def _save_metadata(self, force: bool) -> None:
         write_atomically(sidecar_of(self.path), encode_metadata(self.metadata), force)
@@ -191,6 +183,8 @@ class Recorder:
                 self._unwritten = b""
             except OSError as error:
                 self._error = f"cannot write {self.path}: {error.strerror}"
+            if self._timing.ticks:
+                self._claim.keep()
             if last:
                 return
 
@@ -199,13 +193,12 @@ class Recorder:
         while not self._closing.wait(SYNC_EVERY):
             try:
                 self._file.sync()
-                if saved_events != len(self.metadata.events):
-                    saved_events = len(self.metadata.events)
-                    self._save_metadata(force=True)
             except OSError as error:
                 self._error = f"cannot write {self.path}: {error.strerror}"
-            except InputError as error:
-                self._error = str(error)
+            if saved_events != (events := len(self.metadata.events)):
+                with suppress(InputError):  # No sample depends on it, so it is just tried again.
+                    self._save_metadata(force=True)
+                    saved_events = events
             self._synced = time.perf_counter()
 
     def _rescue(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from hman_control.service import messages
 from hman_control.service.servo import Servo
@@ -36,6 +37,10 @@ class Rehearsal:
     def send(self, order: messages.Order) -> None:
         """Queue an order for before the next tick."""
         self._orders.append(order)
+
+    def guarding_trial(self) -> AbstractContextManager[None]:
+        """Return a block that does nothing, as simulated time has no watchdog."""
+        return nullcontext()
 
     def advance(self, late: float = 0.0) -> None:
         """Take one tick, `late` seconds after it is due."""

@@ -6,7 +6,7 @@ import select
 import signal
 import socket
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from time import perf_counter, sleep
 from typing import cast
 
@@ -160,4 +160,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    # A supervisor that was ended while it launched this process has nobody left to tell.
+    with suppress(ConnectionRefusedError, json.JSONDecodeError):
+        main()

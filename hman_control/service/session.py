@@ -1,33 +1,32 @@
 """An open robot, on which trials are run one after another."""
 
-import gc
+import atexit
 import math
+import os
 import threading
 from collections.abc import Callable
-from contextlib import _GeneratorContextManager
+from contextlib import AbstractContextManager, ExitStack, _GeneratorContextManager
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter, sleep
 from typing import Self
 
-from hman_control.control.rig import Rig
 from hman_control.control.settings import LIVE_SETTINGS, Settings
 from hman_control.control.tasks import RecordingTask, Task, TracingTask
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
-from hman_control.recordings.metadata import Ending, Event, Labels, Outcome
+from hman_control.recordings.metadata import Ending, Labels
 from hman_control.recordings.recorder import Recorder
 from hman_control.recordings.sample import Sample
 from hman_control.recordings.trial import Trial
 from hman_control.service import messages, priority
-from hman_control.service.consent import require_centred, require_power
-from hman_control.service.describing import describe_trial, plain
+from hman_control.service.connection import Connection
+from hman_control.service.consent import require_power
+from hman_control.service.describing import describe_trial
 from hman_control.service.endpoints import DEFAULT_STREAM
 from hman_control.service.keys import ServerKeys, load_server_keys
 from hman_control.service.outcomes import TrialError, TrialInterrupted
-from hman_control.service.rehearsal import Rehearsal
 from hman_control.service.signals import stopping_on_signals
-from hman_control.service.supervisor import Supervisor
 from hman_drivers.errors import InputError, RobotError, require_range
 from hman_drivers.profile import Profile
 
@@ -39,7 +38,7 @@ MOST_BACKLOG = 2000
 """Samples that simulated time may run ahead of the disk."""
 
 
-class Session:
+class Session(Connection):
     """Connects, unpowered. Use it in a `with` block, and from one thread.
 
     Any thread may call `stop`, `mark`, `point_at` and `expect_attention`. `confirmed` allows a real
@@ -60,29 +59,20 @@ class Session:
         keys: ServerKeys | PathLike | None = None,
     ) -> None:
         require_range("the rate", rate, 100, 2000, "Hz")
-        self.profile = load_profile(robot)
-        self.keys = load_server_keys(keys)
-        self._setup = messages.Setup(self.profile, 1 / rate, publish, publish_idle, self.keys)
-        self.confirmed, self.simulated_time = confirmed, simulated_time
+        profile, self.keys = load_profile(robot), load_server_keys(keys)
+        self.confirmed = confirmed
         self.task: Task | None = None
         """The running trial, with its present settings."""
         self.trial: Trial | None = None
         """The running trial's path and metadata."""
         self.last_trial: Trial | None = None
-        self.motors_released: bool | None = True
-        """None during a powered trial, and then whether the robot confirmed zero force."""
-        self.fault: str | None = None
-        """The latched reason that keeps trials from starting."""
-        self.latest: Sample | None = None
-        self.on_event: Callable[[Event], None] | None = None
-        """Called with every event, on the watchdog's thread, so it must not wait."""
-        self.on_sample: Callable[[Sample], None] | None = None
-        """Likewise with every sample."""
-        self._recorder: Recorder | None = None
-        self._recording = self._finishing = False
-        self._ending: Ending | None = None
+        self._finishing = False
         self._attend_by: dict[int, float] = {}
-        self._connect(centred)
+        self._during_trial = ExitStack()
+        self._owner = os.getpid()
+        setup = messages.Setup(profile, 1 / rate, publish, publish_idle, self.keys)
+        super().__init__(setup, centred, simulated_time)
+        atexit.register(self.close)
 
     def __enter__(self) -> Self:
         return self
@@ -91,22 +81,9 @@ class Session:
         self.close()
 
     @property
-    def connected(self) -> bool:
-        """False once the robot or the servo is lost, until `reset`."""
-        return self._gone is None
-
-    @property
-    def state(self) -> str:
-        """The name of the servo's state. It follows a fault or a reset ahead of the next sample."""
-        if self.fault is not None:
-            return "fault"
-        state = self.latest.state if self.latest else "idle"
-        return "idle" if state == "fault" else state
-
-    @property
     def missed(self) -> int:
         """Deadlines that the running trial has missed so far."""
-        return recorder.missed if (recorder := self._recorder) else 0
+        return recorder.missed if (recorder := self._inbox.recorder) else 0
 
     def require_ready(self) -> None:
         """Refuse if no trial could start now."""
@@ -126,28 +103,35 @@ class Session:
         metadata = describe_trial(
             task, labels or Labels(), self.rig, self.realtime, self.simulated_time
         )
-        self._recorder = Recorder(Path(out), metadata, self.rig.period, force, self.hurried())
-        self.trial = Trial(self._recorder.path, metadata)
-        self.task, self._ending, self._finishing = task, None, False
-        if not isinstance(task, RecordingTask):
-            self.motors_released = None
-        # A full collection among SciPy's objects would hold the watchdog up for too long.
-        gc.freeze()
-        self.backend.send(messages.Start(task))
+        # An interrupt between these steps would leave a trial that the servo never heard of.
+        with self._stopping_on_signals():
+            recorder = Recorder(Path(out), metadata, self.rig.period, force, self.hurried())
+            self._inbox.expect(recorder)
+            self.trial, self.task, self._finishing = Trial(recorder.path, metadata), task, False
+            if not isinstance(task, RecordingTask):
+                self._released = None
+            self._during_trial.enter_context(self.backend.guarding_trial())
+            try:
+                self.backend.send(messages.Start(task))
+            except Exception as error:
+                self._inbox.ending = Ending("fault", repr(error), motors_released=True)
+                self.poll()
+                raise
 
     def poll(self) -> Trial | None:
         """Return the trial if it has just ended, with its files complete."""
-        if self._recorder is None:
+        inbox = self._inbox
+        if inbox.recorder is None:
             return None
-        if self._gone is not None and self._ending is None:  # It went before the trial began.
-            self._ending = Ending("fault", self._gone.reason, motors_released=True)
-            self.motors_released = True
-        if self._ending is None:
+        if inbox.gone is not None and inbox.ending is None:  # It went before the trial began.
+            inbox.ending = Ending("fault", inbox.gone.reason, motors_released=True)
+        if inbox.ending is None:
             return None
-        recorder, ending = self._recorder, self._ending
-        self._recorder, self._recording = None, False
+        recorder, ending = inbox.recorder, inbox.ending
+        self._released = ending.motors_released
+        inbox.expect(None)
         self.expect_attention(math.inf)
-        gc.unfreeze()
+        self._during_trial.close()
         try:
             recorder.close(ending)
         finally:  # Another thread that sees no task finds the trial saved.
@@ -165,14 +149,11 @@ class Session:
             raise InputError("no trial is running")
         trial = None
         try:
-            with (
-                stopping_on_signals(lambda reason: self.stop(reason, "interrupted")),
-                self.hurried(),
-            ):
+            with self._stopping_on_signals(), self.hurried():
                 while (trial := self.poll()) is None:
                     self.expect_attention(ATTENTION)
                     self.pump()
-                    if progress and self.latest and self._recording:
+                    if progress and self.latest and self._inbox.recording:
                         progress(self.latest)
         except BaseException as error:
             if trial is None:
@@ -203,9 +184,9 @@ class Session:
         return priority.hurried(None if self.simulated_time else priority.HELPER)
 
     def pump(self) -> None:
-        """Let a moment pass: 10 ms on the wall clock, or 0.1 s of simulated time."""
+        """Let a moment pass: 25 ms on the wall clock, or 0.1 s of simulated time."""
         self.backend.pump()
-        recorder = self._recorder
+        recorder = self._inbox.recorder
         while recorder and recorder.backlog > MOST_BACKLOG and not recorder.trouble(0.0):
             sleep(0.001)
 
@@ -231,36 +212,18 @@ class Session:
         """End the trial early, with the usual ramp."""
         self.backend.send(messages.Finish("ended early", reason))
 
-    def stop(self, reason: str = "emergency stop", outcome: Outcome = "stopped") -> None:
-        """Cut the motors at once. Nothing runs again before `reset`."""
-        self.backend.send(messages.Stop(outcome, reason))
-
     def reset(self, centred: bool = False) -> None:
         """Clear a fault. If the robot was lost this connects anew, so `centred` is needed again."""
         if self.task is not None:
             raise InputError("a trial is still running")
-        if self.connected:
-            resets = self._resets
-            self.backend.send(messages.Reset())
-            while self._resets == resets and self.connected:
-                self.pump()
-        if not self.connected:
-            self.backend.close()
-            self._setup = replace(self._setup, publish=self.endpoint)
-            self._connect(centred)
+        self._clear_fault(centred)
 
     def adopt(self, profile: Profile, rate: float, centred: bool = False) -> None:
         """Go on with other limits or another rate. A change connects anew, so needs `centred`."""
         require_range("the rate", rate, 100, 2000, "Hz")
         self.require_ready()
         if (profile, 1 / rate) != (self.profile, self._setup.period):
-            require_centred(profile, centred)
-            self.backend.close()
-            self.profile = profile
-            self._setup = replace(
-                self._setup, profile=profile, period=1 / rate, publish=self.endpoint
-            )
-            self._connect(centred)
+            self._reconnect(profile, 1 / rate, centred)
 
     def adjust(self, **changes: object) -> Settings:
         """Change settings of the running trial, with no step in force, and return them all."""
@@ -287,6 +250,9 @@ class Session:
 
     def close(self) -> None:
         """Cut the motors, save any running trial, and disconnect."""
+        atexit.unregister(self.close)
+        if os.getpid() != self._owner:  # A forked child has no servo of its own.
+            return
         if self.task is not None:
             self.stop("the session was closed")
             self._drain()
@@ -303,63 +269,13 @@ class Session:
             raise InputError("the robot is not tracing")
         return self.task
 
-    def _connect(self, centred: bool) -> None:
-        require_centred(self.profile, centred)
-        self.fault, self.motors_released = None, True
-        self._gone: messages.Gone | None = None
-        self._hello: messages.Connected | None = None
-        self._resets = 0
-        kind = Rehearsal if self.simulated_time else Supervisor
-        self.backend: Rehearsal | Supervisor = kind(self._setup, self._take, self._review)
-        try:
-            hello = self._await_connection()
-        except BaseException:
-            self.backend.close()
-            raise
-        self.rig: Rig = Rig(self.profile, hello.description, self._setup.period)
-        self.endpoint: str | None = hello.endpoint
-        self.realtime: bool = hello.realtime
-
-    def _await_connection(self) -> messages.Connected:
-        while self._hello is None:
-            if self._gone is not None:
-                raise (InputError if self._gone.bad_input else RobotError)(self._gone.reason)
-            self.backend.pump()
-        return self._hello
-
-    def _take(self, report: messages.Report) -> None:
-        recorder = self._recorder if self._recording else None
-        match report:
-            case Sample():
-                self.latest = report
-                if recorder:
-                    recorder.add(report)
-                if on_sample := self.on_sample:
-                    on_sample(report)
-            case Event():
-                if recorder:
-                    recorder.note(report)
-                if self.on_event:
-                    self.on_event(report)
-            case messages.Connected():
-                self._hello = report
-            case messages.Began():
-                self._recording = True
-            case messages.Ended(ending, adapted):
-                if recorder and adapted is not None:
-                    recorder.metadata.adapted_model = plain(adapted)
-                self.motors_released = ending.motors_released
-                self._recording, self._ending = False, ending
-            case messages.Latched(reason):
-                self.fault = reason
-                self._resets += reason is None
-            case messages.Gone(reason):
-                self.fault, self._gone = self.fault or reason, report
+    def _stopping_on_signals(self) -> AbstractContextManager[None]:
+        return stopping_on_signals(lambda reason: self.stop(reason, "interrupted"))
 
     def _review(self, awake_since: float) -> None:
         """End a trial whose disk, or whose caller, no longer keeps up."""
-        recorder = self._recorder
-        if recorder is None or not self._recording:
+        recorder = self._inbox.recorder
+        if recorder is None or not self._inbox.recording:
             return
         due = min(self._attend_by.copy().values(), default=math.inf)
         if perf_counter() > max(due, awake_since + ATTENTION) and self.motors_released is None:

@@ -1,6 +1,8 @@
 """Turning Ctrl-C, a termination and a closed terminal into an orderly emergency stop."""
 
+import os
 import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +15,26 @@ REASONS = {
     "SIGQUIT": "a request to quit",
 }
 
+_NAMED = {getattr(signal, name): text for name, text in REASONS.items() if hasattr(signal, name)}
+
+
+def reason_for(number: int) -> str | None:
+    """Return why the signal of this number stops the robot, if it does."""
+    return f"interrupted by {_NAMED[number]}" if number in _NAMED else None
+
+
+@contextmanager
+def ringing_on_signals(bell: socket.socket) -> Iterator[None]:
+    """Have each handled signal's number written to `bell`, even while the main thread is busy."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.set_wakeup_fd(bell.fileno(), warn_on_full_buffer=False)
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+
 
 @contextmanager
 def stopping_on_signals(stop: Callable[[str], None]) -> Iterator[None]:
@@ -21,15 +43,18 @@ def stopping_on_signals(stop: Callable[[str], None]) -> Iterator[None]:
     Nothing is raised inside the block, so a second Ctrl-C cannot cut the clean-up short. Off the
     main thread, where Python takes no signals, this does nothing.
     """
-    caught: list[str] = []
+    caught: list[int] = []
+    owner = os.getpid()
 
     def handle(number: int, _: object) -> None:
-        caught.append(REASONS[signal.Signals(number).name])
-        stop(f"interrupted by {caught[0]}")
+        if os.getpid() != owner:  # A forked child must stay as easy to end as ever.
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+        caught.append(number)
+        stop(reason_for(caught[0]) or "")
 
     on_main = threading.current_thread() is threading.main_thread()
-    numbers = [getattr(signal, name) for name in REASONS if on_main and hasattr(signal, name)]
-    previous = {number: signal.signal(number, handle) for number in numbers}
+    previous = {number: signal.signal(number, handle) for number in _NAMED if on_main}
     try:
         yield
     finally:

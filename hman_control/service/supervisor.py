@@ -1,15 +1,19 @@
 """The supervisor's side of a servo process: its orders, its reports and its watchdog."""
 
+import gc
+import os
 import select
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from time import perf_counter, sleep
 from typing import cast
+from weakref import WeakSet
 
 from hman_control.control.faults import WATCHDOG
 from hman_control.recordings.metadata import Ending
@@ -17,6 +21,7 @@ from hman_control.recordings.sample import Sample
 from hman_control.service import messages, priority
 from hman_control.service.launch import launch_servo
 from hman_control.service.link import Link, frame
+from hman_control.service.signals import reason_for, ringing_on_signals
 from hman_drivers.errors import HmanError
 
 BEAT = 0.012
@@ -53,12 +58,30 @@ class Supervisor:
         sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_INTERVAL))
         self._thread = threading.Thread(target=self._run, name="hman_watchdog", daemon=True)
         self._thread.start()
+        _SUPERVISORS.add(self)
 
     def send(self, order: messages.Order) -> None:
         """Queue an order. Any thread, and a signal handler, may call this."""
         self._orders.append(frame([order]))
         with suppress(OSError):  # The bell is already ringing, or nobody listens any more.
-            self._bell_push.send(b"!")
+            self._bell_push.send(b"\0")
+
+    @contextmanager
+    def guarding_trial(self) -> Iterator[None]:
+        """Keep the watchdog prompt for a trial, and let it hear Ctrl-C for itself."""
+        gc.freeze()  # A full collection among SciPy's objects would hold it up for too long.
+        try:
+            with ringing_on_signals(self._bell_push):
+                yield
+        finally:
+            gc.unfreeze()
+
+    def disown(self) -> None:
+        """In a forked child, drop the link, which would hide the parent's death from the servo."""
+        if self._bell_push.fileno() != -1:
+            signal.set_wakeup_fd(-1)
+        for end in (self._link.socket, self._bell, self._bell_push):
+            end.close()
 
     def pump(self) -> None:
         """Let a little time pass. Unlike a wait on a lock, Ctrl-C ends a sleep on Windows too."""
@@ -68,6 +91,8 @@ class Supervisor:
         """End the servo process, which zeroes the motors first, and wait until it is gone."""
         self._closing = True
         self._thread.join()
+        self._bell.close()
+        self._bell_push.close()
         self._profile.stand_down()
 
     @priority.hurried(priority.WATCHDOG)
@@ -76,8 +101,7 @@ class Supervisor:
         try:
             gone, orderly = self._watch()
         finally:
-            for end in (self._link.socket, self._bell, self._bell_push):
-                end.close()
+            self._link.socket.close()
             if orderly:
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(2.0)
@@ -96,7 +120,8 @@ class Supervisor:
             wait = min(BEAT, max(heard + self._patience - perf_counter(), 0.0))
             writing = [link.socket] if link.unsent else []
             if self._bell in select.select([link.socket, self._bell], writing, [], wait)[0]:
-                self._bell.recv(4096)
+                for reason in filter(None, map(reason_for, self._bell.recv(4096))):
+                    self._orders.append(frame([messages.Stop("interrupted", reason)]))
             before, woke = woke, perf_counter()
             if woke - before > 0.5:  # This process was frozen: its disk is not to blame.
                 awake_since = woke
@@ -147,3 +172,15 @@ class Supervisor:
             reason = self._unconfirmed.reason if self._unconfirmed else gone.reason
             self._deliver(messages.Ended(Ending("fault", reason, released)))
         self._deliver(gone)
+
+
+_SUPERVISORS: WeakSet[Supervisor] = WeakSet()
+
+
+def _disown_all() -> None:
+    for supervisor in _SUPERVISORS:
+        supervisor.disown()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_disown_all)

@@ -59,6 +59,24 @@ def test_friction_four_times_the_placeholder_is_not_a_stuck_encoder(tmp_path, te
         assert run.session.wait().metadata.ended.outcome == "completed"
 
 
+@pytest.mark.parametrize("moment", [1.2, 1.5, 1.9, 2.3, 2.8])
+def test_holding_back_a_robot_of_high_friction_is_no_fault(tmp_path, moment):
+    with tracing(tmp_path, robot={"plant": {"coulomb_n": [2.0, 2.0]}}) as run:
+        run.until("tracing")
+        run.run(moment)
+        run.world.person.behave("resisting")
+        run.run(3)
+        assert run.session.fault is None
+
+
+def test_a_reversed_motor_is_caught_on_a_heavy_robot(tmp_path):
+    plant = {"mass_kg": [4, 4], "coulomb_n": [2, 2], "faults": ["reversed_motor_0"]}
+    with tracing(tmp_path, "ellipse", robot={"plant": plant}) as run:
+        run.until("fault")
+        assert "runaway" in run.session.fault
+        assert math.hypot(run.world.vx, run.world.vy) < 0.7
+
+
 def test_a_force_that_turns_to_face_a_fast_hand_is_no_runaway(tmp_path):
     with tracing(tmp_path) as run:
         monitor = Runaway(run.session.rig)

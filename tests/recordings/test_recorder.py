@@ -112,6 +112,36 @@ def test_nothing_is_overwritten_without_force(tmp_path):
     assert record(out, notes="second", force=True).metadata.notes == "second"
 
 
+def test_force_keeps_the_old_trial_if_the_new_one_never_begins(tmp_path):
+    out = record(tmp_path / "r.csv", notes="old").path
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with hman.Session(simulated_time=True, publish=None) as session:
+        session.stop()
+        task = hman.recording_task("eight", hman.Extent(1), session.profile)
+        with pytest.raises(hman.TrialError):
+            session.run(task, out, force=True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    record(out, force=True)
+    assert set(tmp_path.iterdir()) == set(before)
+
+
+def test_metadata_that_cannot_be_replaced_for_a_moment_ends_no_trial(tmp_path, monkeypatch):
+    refusals, replace = [], Path.replace
+
+    def busy(draft, target):
+        if len(refusals) < 2:
+            refusals.append(target)
+            raise PermissionError(errno.EACCES, "in use")
+        return replace(draft, target)
+
+    with tracing(tmp_path, seconds=1) as run:
+        monkeypatch.setattr(Path, "replace", busy)
+        run.run(0.5)
+        eventually(lambda: refusals)
+        run.session.wait()
+    assert hman.load_trial(tmp_path / "trial.csv").metadata.ended.outcome == "completed"
+
+
 def test_not_even_force_lets_a_trial_replace_a_model_of_the_same_stem(tmp_path):
     (tmp_path / "s03.json").write_text('{"method": "style"}')
     with pytest.raises(hman.InputError, match="not a trial's"):

@@ -32,6 +32,8 @@ class Pacing(NamedTuple):
     """Zero where reads do not ask and wait."""
     delay: float
     """Seconds from a position being sampled to the command made from it reaching the firmware."""
+    takes_turns: bool = False
+    """The far end is too slow for a request per period, so the next waits for the last's reply."""
 
     @property
     def loop_delay(self) -> float:
@@ -39,8 +41,11 @@ class Pacing(NamedTuple):
         return self.delay + TICK / 2 + velocity.LAG
 
 
-def plan_pacing(round_trip: float, overlaps: bool, period: float) -> Pacing:
+def plan_pacing(round_trip: float, overlaps: bool, period: float, pins: int = 0) -> Pacing:
     """Choose for a link that does or does not work on several requests at once."""
+    if not overlaps and (work := round_trip * (1 + pins)) > 0.7 * period:
+        cycle = period * math.ceil(work / period + 0.1)
+        return Pacing(round_trip, 0.0, cycle + (cycle - period) / 2, takes_turns=True)
     # A far end that takes one request at a time must have time for two in every period.
     longest_wait = _WAIT_SHARE * period if overlaps else _WAIT_SHARE * period / 2
     due = round_trip % period if overlaps else round_trip
@@ -50,7 +55,7 @@ def plan_pacing(round_trip: float, overlaps: bool, period: float) -> Pacing:
     return Pacing(round_trip, 0.0, period * math.ceil(round_trip / period + 0.02))
 
 
-def measure_pacing(connection: Connection, period: float) -> Pacing:
+def measure_pacing(connection: Connection, period: float, pins: int) -> Pacing:
     """Time the link, with requests that move nothing."""
 
     def timed(count: int) -> float:
@@ -64,4 +69,4 @@ def measure_pacing(connection: Connection, period: float) -> Pacing:
             f"and may take {_LONGEST_ROUND_TRIP * 1000:g}: connect it by a cable of its own"
         )
     overlaps = any(timed(3) < 2 * round_trip for _ in range(2))
-    return plan_pacing(round_trip, overlaps, period)
+    return plan_pacing(round_trip, overlaps, period, pins)

@@ -39,14 +39,15 @@ class ImperialRobot:
     ) -> None:
         self._connection, self._step = connection, metres_per_count
         self._motor_limit, self._sensor = profile.newtons_at_full_drive, profile.force_sensor
-        self.pacing = measure_pacing(connection, period)
-        self._oldest = self.pacing.round_trip + period + _PAUSE
         self._force_reads = (
             [protocol.analog_read(p) for p in self._sensor.pins] if self._sensor else []
         )
         self._pin_reads = list(self._force_reads)
         if profile.sync_pin is not None:
             self._pin_reads.append(protocol.digital_read(profile.sync_pin))
+        self.pacing = measure_pacing(connection, period, len(self._pin_reads))
+        self._oldest = self.pacing.round_trip + period + _PAUSE
+        self._applied = (0.0, 0.0)
         self._sensed, self._sync, self._pins_asked = [math.nan, math.nan], 0, -math.inf
         self._driving = self._commanded = False
         first, *pins = connection.ask(READ_COUNTS, *self._pin_reads)
@@ -75,7 +76,7 @@ class ImperialRobot:
 
         After a pause with the motors off it waits one round trip, as all it has is out of date.
         """
-        connection, (round_trip, longest_wait, _) = self._connection, self.pacing
+        connection, (round_trip, longest_wait, _, takes_turns) = self._connection, self.pacing
         now = time.perf_counter()
         self._take(connection.collect())
         if not (self._driving or connection.unanswered) and now - self._sampled > self._oldest:
@@ -90,7 +91,9 @@ class ImperialRobot:
                     "It has no watchdog: if the motors still push, cut their power"
                 )
             )
-        if overdue < LONGEST_BACKLOG:
+        if overdue < LONGEST_BACKLOG and not (
+            takes_turns and (connection.unanswered or self._driving)
+        ):
             requests = [READ_COUNTS] if longest_wait or not self._commanded else []
             if self._pin_reads and now - self._pins_asked > _PIN_PERIOD:
                 requests += self._pin_reads
@@ -121,15 +124,24 @@ class ImperialRobot:
             return 0.0, 0.0
         # Rounding toward zero keeps the force within its limit.
         level0, level1 = int(f0 / limit * FULL_DRIVE), int(f1 / limit * FULL_DRIVE)
-        self._connection.send(protocol.drive(level0, level1))
         self._driving = self._commanded = True
-        return handle_force(level0 * limit / FULL_DRIVE, level1 * limit / FULL_DRIVE)
+        if not self.pacing.takes_turns:
+            self._connection.send(protocol.drive(level0, level1))
+        elif not self._connection.unanswered:
+            self._connection.send(protocol.drive(level0, level1), *self._pin_reads)
+        elif level0 or level1 or not any(self._applied):
+            return self._applied  # Queued commands would delay the loop until it shakes.
+        else:
+            self._connection.send(ZERO_DRIVE)
+        self._applied = handle_force(level0 * limit / FULL_DRIVE, level1 * limit / FULL_DRIVE)
+        return self._applied
 
     def release(self) -> None:
         """Send zero drive ahead of any wait, and return once the motors have it."""
         connection = self._connection
         sent = connection.send(ZERO_DRIVE)
         self._driving = self._commanded = False
+        self._applied = (0.0, 0.0)
         self._take(connection.collect(sent, sent + RELEASE_TIMEOUT))
         if connection.unanswered:
             raise LinkError(

@@ -119,7 +119,7 @@ class LinkRobot:
         self._require_open()
         self._run = 0
         self.session.release()
-        self._failure = None
+        self._failure = self._silent_since = None
 
     def close(self) -> None:
         """Release the motors if the link still allows, and close it."""

@@ -70,6 +70,17 @@ def test_the_bytes_on_the_wire():
     ]
 
 
+def test_no_queue_builds_up_at_a_slow_far_end_that_takes_one_request_at_a_time():
+    with plain_server(pause=0.012) as (keys, heard), connect(keys) as robot:
+        ticker = Ticker(robot)
+        ticker.impedance = spring(0, 0, fx=2)
+        ages = [ticker.tick().age for _ in range(60)]
+        robot.release()
+        assert heard[-1] == ZERO
+    assert robot.pacing.takes_turns
+    assert statistics.median(ages) < 0.05
+
+
 @pytest.mark.parametrize(("rate", "delay"), [(100, 0), (100, 0.015), (2000, 0), (2000, 0.015)])
 def test_it_keeps_up_and_tells_the_true_age(rate, delay):
     with emulator(link_delay_s=delay) as running, connect(running.profile, 1 / rate) as robot:
@@ -95,6 +106,7 @@ def test_it_keeps_up_and_tells_the_true_age(rate, delay):
         (0.0099, True, 0.01, 0.02),
         (0.0153, True, 0.01, 0.0153),
         (0.005, False, 0.01, 0.01),
+        (0.012, False, 0.01, 0.025),
         (0.0052, True, 0.001, 0.006),
     ],
 )
