@@ -2,10 +2,10 @@
 
 import functools
 import importlib
-import pkgutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from io import TextIOWrapper
 from typing import NoReturn
 
 import typer
@@ -16,7 +16,11 @@ from hman_drivers.errors import HmanError, InputError
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 3, 130
 
-COMMANDS = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
+COMMANDS = (
+    *("demo", "curves", "record", "train", "generate", "trace", "run", "serve"),
+    *("analyze", "force", "export", "lsl", "check", "calibrate", "home", "emulate", "keys"),
+)
+"""In the order of a lab's day. Each is a module of `commands`."""
 
 
 def leave(status: int, message: object) -> NoReturn:
@@ -46,6 +50,7 @@ def build_app(names: tuple[str, ...]) -> typer.Typer:
     """Return the application with these commands."""
     app = typer.Typer(
         add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -57,11 +62,14 @@ def build_app(names: tuple[str, ...]) -> typer.Typer:
 
     for name in names:
         module = importlib.import_module(f"{commands.__name__}.{name}")
-        app.command(name)(with_statuses(getattr(module, name)))
+        command = getattr(module, name)
+        app.command(name, short_help=command.__doc__.partition("\n")[0])(with_statuses(command))
     return app
 
 
 def main() -> None:
     """Run the command line, importing only the command that is called."""
+    if isinstance(sys.stdout, TextIOWrapper):  # A name may have letters that the terminal lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     called = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     build_app(called or COMMANDS)(prog_name="hman")

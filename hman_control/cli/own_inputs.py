@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hman_control.files.writing import require_apart
 
-OUTPUTS = ("out", "report", "save_adapted", "write_profile")
+OUTPUTS = ("log", "out", "report", "save_adapted", "write_profile")
 NAME_OR_FILE = ("curve", "names", "robot", "model")
 """Arguments that are text, because they can be a built-in's name as well as a file's."""
 

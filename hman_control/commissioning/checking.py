@@ -8,9 +8,10 @@ from hman_control.commissioning.closing import closing_finding
 from hman_control.commissioning.dialogue import Answer, Dialogue, Tell
 from hman_control.commissioning.findings import CheckReport, Finding
 from hman_control.commissioning.provisional import in_counts
+from hman_control.control.rates import require_rate
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
-from hman_drivers.errors import RobotError, require_range
+from hman_drivers.errors import RobotError
 from hman_drivers.profile import Profile
 
 ITEMS = (
@@ -36,7 +37,7 @@ def check(
     `answer` is put each `Question`, and `tell` gets instructions and each finding as it is made.
     `confirmed` agrees to the first nudges. `centred` says that the handle is at the centre now.
     """
-    require_range("the rate", rate, 100, 2000, "Hz")
+    require_rate(rate)
     profile, dialogue = load_profile(robot), Dialogue(answer, tell)
     found: dict[str, Finding] = {}
     with Bench(dialogue, rate, simulated_time) as bench:

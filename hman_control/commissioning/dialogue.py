@@ -79,7 +79,7 @@ class Dialogue:
         for _ in range(ATTEMPTS):
             try:
                 value, unit = parse_quantity(self._typed(*question), units, bare)
-            except NoAnswerError:
+            except InputEndedError:
                 raise
             except InputError as error:
                 self.tell(f"Once more: {error}.")
@@ -99,9 +99,9 @@ class Dialogue:
     def _typed(self, topic: str, text: str) -> str:
         typed = self._answer(Question(topic, text))
         if typed is None:
-            raise NoAnswerError(f"the input ended, so nothing more was done. Unanswered: {text}")
+            raise InputEndedError(f"the input ended, so nothing more was done. Unanswered: {text}")
         return typed
 
 
-class NoAnswerError(InputError):
+class InputEndedError(InputError):
     """Nobody is there to answer."""

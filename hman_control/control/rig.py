@@ -24,6 +24,13 @@ class Gains(NamedTuple):
     damping: float
 
 
+def held_stable(stiffness: float, damping: float, caps: Gains, delay: float) -> Gains:
+    """Return gains within `caps`, with enough damping for the stiffness at this delay."""
+    stiffness = min(stiffness, caps.stiffness)
+    # A delayed spring feeds in as much energy as a damper of stiffness × delay takes out.
+    return Gains(stiffness, min(max(damping, 2 * stiffness * delay), caps.damping))
+
+
 def walls_of(profile: Profile) -> tuple[float, float]:
     """Return how far the soft walls are from the centre, along x and along y."""
     (width, depth), margin = profile.workspace_m, profile.limits.wall_margin_m

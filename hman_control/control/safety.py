@@ -6,7 +6,7 @@ from hman_control.control.faults import Fault
 from hman_control.control.law import Demand
 from hman_control.control.ramp import smoothstep
 from hman_control.control.reference_limits import limited_motion, shortened
-from hman_control.control.rig import Rig, walls_of
+from hman_control.control.rig import Rig, held_stable, walls_of
 from hman_control.learning.generator import Motion
 from hman_drivers.robot import Impedance, State
 
@@ -74,20 +74,19 @@ class SafetyStage:
         tethered = reference is not None
         if tethered:
             self._target = None
-            (most_stiffness, most_damping), delay = self._host_caps, self._rig.delay
+            caps, delay = self._host_caps, self._rig.delay
         else:
             if self._target is not None:
                 if not (-wall_x <= to_x <= wall_x and -wall_y <= to_y <= wall_y):
                     target = _confined(target, self._target, self._walls)
                 target = limited_motion(self._target, target, dt, self._limits)
             to_x, to_y, to_vx, to_vy = self._target = target
-            (most_stiffness, most_damping), delay = self._spring_caps, self._rig.spring_delay
+            caps, delay = self._spring_caps, self._rig.spring_delay
 
         limit = self._rig.force_limit
         dx, dy = to_x - x, to_y - y
-        stiffness = min(stiffness, most_stiffness)
-        # A delayed spring feeds in as much energy as a damper of stiffness × delay takes out.
-        damping = brake * min(max(damping, 2 * stiffness * delay), most_damping)
+        stiffness, damping = held_stable(stiffness, damping, caps, delay)
+        damping *= brake
         stiffness = grip * min(stiffness, SPRING_SHARE * limit / (math.hypot(dx, dy) + 1e-12))
         spring_x = stiffness * dx + damping * (to_vx - vx)
         spring_y = stiffness * dy + damping * (to_vy - vy)

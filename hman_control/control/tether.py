@@ -2,7 +2,7 @@
 
 import math
 
-from hman_control.control.rig import Gains, Rig
+from hman_control.control.rig import Gains, Rig, held_stable
 from hman_control.curves.track import Track
 from hman_control.curves.tracker import closest_arc
 from hman_control.learning.generator import Motion
@@ -65,9 +65,7 @@ class Tether:
 
     def stable(self, gains: Gains) -> Gains:
         """Return the gains that the safety stage will leave of these."""
-        stiffness = min(gains.stiffness, self._caps.stiffness)
-        damping = min(max(gains.damping, 2 * stiffness * self._delay), self._caps.damping)
-        return Gains(stiffness, damping)
+        return held_stable(*gains, self._caps, self._delay)
 
     def end_stop(self, gains: Gains, free: float = 0.0) -> tuple[float, float]:
         """Return `wall`, along the tangent, for a handle more than `free` past an open end."""

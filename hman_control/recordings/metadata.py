@@ -16,6 +16,8 @@ FORMAT, FORMAT_VERSION = "hman-trial", 1
 
 Hand = Literal["left", "right", "unknown"]
 Outcome = Literal["incomplete", "completed", "ended early", "interrupted", "stopped", "fault"]
+SOUND = ("completed", "ended early")
+"""The outcomes of a trial in which nothing went wrong."""
 
 
 class Labels(msgspec.Struct, frozen=True, kw_only=True):

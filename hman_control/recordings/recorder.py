@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
@@ -26,8 +26,6 @@ from hman_control.recordings.sample import RECORDING_COLUMNS, TRACING_COLUMNS, S
 from hman_control.recordings.timing import TimingLog
 from hman_drivers.errors import InputError, require_range
 
-Job = Callable[[], None]
-
 WRITE_EVERY, SYNC_EVERY = 0.04, 0.9
 WRITE_STALL, SYNC_STALL = 2.0, 10.0
 """Seconds that a write, and a sync, may take before the disk counts as stalled."""
@@ -45,9 +43,9 @@ class Recorder:
         metadata: Metadata,
         period: float,
         force: bool,
-        hurry: Callable[[Job], Job],
+        hurried: Callable[[], AbstractContextManager[object]],
     ) -> None:
-        """Create the files. `hurry` wraps each thread's job, to set its priority."""
+        """Create the files. Each thread works within `hurried()`, which sets its priority."""
         if duration := metadata.settings["duration"]:
             longest = 0.98 * MOST_ROWS * period
             require_range(f"at {1 / period:g} Hz, the duration", duration, 0, longest, "s")
@@ -74,8 +72,13 @@ class Recorder:
         self._error: str | None = None
         self._closing = threading.Event()
         self._wrote = self._synced = time.perf_counter()
+
+        def run(work: Callable[[], None]) -> None:
+            with hurried():
+                work()
+
         self._threads = [
-            threading.Thread(target=hurry(work), name=f"hman{work.__name__}", daemon=True)
+            threading.Thread(target=run, args=(work,), name=f"hman{work.__name__}", daemon=True)
             for work in (self._keep_writing, self._keep_syncing)
         ]
         for thread in self._threads:

@@ -11,6 +11,7 @@ import zmq
 
 from hman_control.files.reading import read_bytes
 from hman_control.files.writing import PathLike
+from hman_control.recordings.metadata import SOUND
 from hman_control.recordings.sample import Sample
 from hman_control.remote import replies, requests
 from hman_control.remote.connection import Connection
@@ -178,7 +179,7 @@ class Client:
             sleep(0.02)
         if (trial := status.last_trial) is None:
             raise InputError("no trial has been run")
-        if trial.outcome not in ("completed", "ended early"):
+        if trial.outcome not in SOUND:
             raise RobotError(f"{trial.name} was cut short: {trial.reason}")
         return trial
 

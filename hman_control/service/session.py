@@ -5,17 +5,18 @@ import math
 import os
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, _GeneratorContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter, sleep
 from typing import Self
 
+from hman_control.control.rates import require_rate
 from hman_control.control.settings import LIVE_SETTINGS, Settings
 from hman_control.control.tasks import RecordingTask, Task, TracingTask
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
-from hman_control.recordings.metadata import Ending, Labels
+from hman_control.recordings.metadata import SOUND, Ending, Labels
 from hman_control.recordings.recorder import Recorder
 from hman_control.recordings.sample import Sample
 from hman_control.recordings.trial import Trial
@@ -58,7 +59,7 @@ class Session(Connection):
         publish_idle: bool = True,
         keys: ServerKeys | PathLike | None = None,
     ) -> None:
-        require_range("the rate", rate, 100, 2000, "Hz")
+        require_rate(rate)
         profile, self.keys = load_profile(robot), load_server_keys(keys)
         self.confirmed = confirmed
         self.task: Task | None = None
@@ -105,7 +106,7 @@ class Session(Connection):
         )
         # An interrupt between these steps would leave a trial that the servo never heard of.
         with self._stopping_on_signals():
-            recorder = Recorder(Path(out), metadata, self.rig.period, force, self.hurried())
+            recorder = Recorder(Path(out), metadata, self.rig.period, force, self.hurried)
             self._inbox.expect(recorder)
             self.trial, self.task, self._finishing = Trial(recorder.path, metadata), task, False
             if not isinstance(task, RecordingTask):
@@ -163,7 +164,7 @@ class Session(Connection):
                 raise TrialInterrupted(trial) from None
             raise
         ended = trial.metadata.ended
-        if ended.outcome not in ("completed", "ended early"):
+        if ended.outcome not in SOUND:
             raise TrialError(trial)
         return trial
 
@@ -179,8 +180,8 @@ class Session(Connection):
         self.start(task, out, labels, force)
         return self.wait(progress)
 
-    def hurried(self) -> "_GeneratorContextManager[bool]":
-        """Return a block, or a decorator, for a light thread that runs beside the watchdog."""
+    def hurried(self) -> AbstractContextManager[bool]:
+        """Return a block for a light thread that runs beside the watchdog."""
         return priority.hurried(None if self.simulated_time else priority.HELPER)
 
     def pump(self) -> None:
@@ -220,7 +221,7 @@ class Session(Connection):
 
     def adopt(self, profile: Profile, rate: float, centred: bool = False) -> None:
         """Go on with other limits or another rate. A change connects anew, so needs `centred`."""
-        require_range("the rate", rate, 100, 2000, "Hz")
+        require_rate(rate)
         self.require_ready()
         if (profile, 1 / rate) != (self.profile, self._setup.period):
             self._reconnect(profile, 1 / rate, centred)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from hman_control.files.reading import MEGABYTE, read_bytes
-from hman_control.recordings.metadata import Outcome
+from hman_control.recordings.metadata import SOUND, Outcome
 from hman_drivers.errors import InputError, require_not_newer
 from hman_drivers.keys import shown
 
@@ -17,7 +17,7 @@ LONGEST_REASON = 500
 
 Setting = Literal["real", "simulated", "rehearsal"]
 AttemptStatus = Literal[Outcome, "rejected", "skipped", "failed"]
-KEPT = ("completed", "ended early")
+KEPT = SOUND
 
 
 class Attempt(msgspec.Struct, kw_only=True, omit_defaults=True):

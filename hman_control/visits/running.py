@@ -18,7 +18,7 @@ from hman_control.visits.visit import Visit
 from hman_drivers.errors import InputError, RobotError
 
 Operator = Callable[[Visit, Status], bool]
-"""Called about a hundred times a second, so it must not wait. It returns False to leave."""
+"""Called about forty times a second, so it must not wait. It returns False to leave."""
 
 
 @dataclass(frozen=True)

@@ -33,10 +33,11 @@ class Disk:
 
     def write(self, descriptor, data):
         self.flowing.wait()
-        if self.room == 0:
+        if (room := self.room) == 0:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        written = os.write(descriptor, data[: self.room])
-        self.room = None if self.room is None else self.room - written
+        written = os.write(descriptor, data[:room])
+        if room is not None:
+            self.room = room - written
         return written
 
     def fsync(self, _):

@@ -1,7 +1,5 @@
 """`hman run`: a participant's whole visit, from a protocol."""
 
-import sys
-from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -78,8 +76,6 @@ def run(
         force_n=force_n,
         speed_m_per_s=speed_m_per_s,
     )
-    if isinstance(sys.stdout, TextIOWrapper):  # A title may have letters that the terminal lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
     print(visit_text.plan_text(plan), flush=True)
     if check:
         return
