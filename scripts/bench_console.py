@@ -9,14 +9,13 @@ It exits with 1 if a target is missed.
 """
 
 import argparse
-import io
+import re
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -41,9 +40,8 @@ def clock_offset(page):
 
 
 def save_picture(page, path):
-    expect(page.locator("#laps")).to_contain_text("1.6")
-    picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    picture.quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    expect(page.locator("#laps")).to_contain_text(re.compile(r"^(1\.[6-9]|2)"))
+    page.screenshot(path=path)
 
 
 def measure(browser, server, seconds, picture):

@@ -39,3 +39,9 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, wheel):
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "made/demo.png").read_bytes().startswith(b"\x89PNG")
     assert "laps of ellipse" in done.stdout
+
+
+def test_the_wheel_holds_every_file_of_the_page(wheel):
+    files = (ROOT / "hman_control/console/static").iterdir()
+    with zipfile.ZipFile(wheel) as archive:
+        assert {file.relative_to(ROOT).as_posix() for file in files} <= set(archive.namelist())

@@ -40,6 +40,7 @@ class ProgressLine:
 
     def __init__(self) -> None:
         self._sample: Sample | None = None
+        self._began = 0.0
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
 
@@ -53,6 +54,8 @@ class ProgressLine:
 
     def __call__(self, sample: Sample) -> None:
         """Take the newest sample."""
+        if self._sample is None:
+            self._began = sample.t
         self._sample = sample
 
     @priority.hurried(priority.HELPER)
@@ -62,14 +65,12 @@ class ProgressLine:
             while not self._done.wait(0.1):
                 if (sample := self._sample) is None:
                     continue
-                force = abs(complex(sample.fx, sample.fy))
-                line = (
-                    f"  {sample.state:<11} {sample.t:6.1f} s {sample.laps:6.2f} laps {force:5.1f} N"
-                )
+                t, force = sample.t - self._began, abs(complex(sample.fx, sample.fy))
+                line = f"  {sample.state:<11} {t:6.1f} s {sample.laps:6.2f} laps {force:5.1f} N"
                 if live:
                     print(f"\r{line}   Ctrl-C stops", end="", file=sys.stderr, flush=True)
                     shown = True
-                elif said != (said := (sample.state, sample.t // 5)):
+                elif said != (said := (sample.state, t // 5)):
                     print(line, file=sys.stderr, flush=True)
             if shown:
                 print("\r" + " " * 70 + "\r", end="", file=sys.stderr, flush=True)

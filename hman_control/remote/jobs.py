@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,12 @@ if TYPE_CHECKING:
 
 def warm_up() -> None:
     """Do nothing but import this module, so that the first real job is prompt."""
+
+
+def warm_up_training() -> None:
+    """Import what training needs, which takes longer than the training does."""
+    import_module("hman_control.training")
+    import_module("pandas")
 
 
 def read_curve(request: requests.LoadCurve, data: DataFolder) -> Curve:

@@ -9,7 +9,7 @@ from hman_control.control.tasks import Task, TracingTask
 from hman_control.curves.curve import Curve
 from hman_control.learning.generator import Model
 from hman_control.recordings.metadata import checked_labels
-from hman_control.recordings.recorder import require_free_trial
+from hman_control.recordings.claim import require_free_trial
 from hman_control.remote import jobs, replies, requests, views
 from hman_control.remote.data_folder import TRIAL, DataFolder
 from hman_control.remote.errors import RefusedError
@@ -148,6 +148,8 @@ class Operator(OrderTaker):
         name = order.out or self.data.next_name(kind, ".csv", order.participant)
         require_free_trial(self.data.path_of(name, TRIAL), order.force)
         task = yield from self._task(order, check)
+        if kind == "record" and order.countdown_s:  # Idle seconds, which spare a wait later.
+            self._trainer.submit(jobs.warm_up_training)
         yield from self._count_down(kind, order.countdown_s, check)
         # From here on, a lapsed lease stops the robot, and a stop makes the servo refuse to start.
         self.starting_motors = isinstance(task, TracingTask)

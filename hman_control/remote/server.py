@@ -34,7 +34,8 @@ class CommandServer:
     """Takes commands for a session, on a thread of its own. Use it in a `with` block.
 
     Without an `operator`, other code drives the session, and clients can only watch, mark, point
-    and stop; that code tells them more through `board`. The session's keys hold here too.
+    and stop; that code tells them more through `board`. An `Attendant` also lets one of them say
+    when to begin. The session's keys hold here too.
     """
 
     def __init__(

@@ -52,17 +52,19 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens addresses in new tabs. A script's error, or a breach of the policy, fails the test."""
-    context, errors = browser.new_context(viewport={"width": 1100, "height": 700}), []
-    context.on("weberror", lambda each: errors.append(each.error))
-    context.on("console", lambda each: "Security Policy" in each.text and errors.append(each.text))
+    """Opens addresses in new windows. A script's error, or a breach of policy, fails the test."""
+    contexts, errors = [], []
 
     def opened(address):
-        page = context.new_page()
+        contexts.append(browser.new_context(viewport={"width": 1100, "height": 700}))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
         page.goto(address)
         page.wait_for_selector("#stage[data-hand]")
         return page
 
     yield opened
-    context.close()
+    for context in contexts:
+        context.close()
     assert not errors

@@ -7,8 +7,8 @@ import subprocess
 import time
 from urllib.parse import urlsplit
 
-from hman_control import Client
 from hman_control.service.endpoints import ANY_FREE_PORT
+from tests.remote.serving import Served
 from tests.support import HMAN
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
@@ -22,7 +22,7 @@ def launch(playwright, **options):
     return playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE, **options)
 
 
-class Offered:
+class Offered(Served):
     """A command that offers the page. `lines` is all that it printed up to the address."""
 
     def __init__(self, *arguments):
@@ -41,20 +41,8 @@ class Offered:
         self.console, self.port = found[0], urlsplit(found[0]).port
         self.token = self.console.partition("token=")[2]
         self.participant = self.console.replace("/?", "/participant?")
-
-    def client(self):
-        return Client(re.search(r"commands +(\S+)", self.lines)[1], lease_s=2)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        with self.process:
-            self.process.terminate()
-            try:
-                self.process.wait(20)
-            finally:
-                self.process.kill()
+        if commands := re.search(r"commands +(\S+)", self.lines):
+            self.endpoint = commands[1]
 
 
 def served(data, *options):

@@ -112,7 +112,7 @@ def test_a_protocol_is_uploaded_and_run(visit, shared_server, robot, data):
     assert "not tired" in (data / "study/SIMULATED_P1/visit.json").read_text()
 
 
-def test_true_size_is_remembered_and_dragging_moves_the_handle(visit, shared_server, robot):
+def test_true_size_is_remembered_and_a_finger_moves_the_handle(visit, shared_server, robot):
     page = visit(shared_server.participant)
     expect(page.locator("#size")).to_have_text("Not true size")
     page.click("#calibrate")
@@ -120,12 +120,13 @@ def test_true_size_is_remembered_and_dragging_moves_the_handle(visit, shared_ser
     assert page.locator(".bank-card").bounding_box()["width"] == pytest.approx(3 * 85.6, abs=0.1)
     page.click("dialog .primary")
     expect(page.locator("#size")).to_have_text("True size")
-    page = visit(shared_server.participant)
+    page.reload()
     expect(page.locator("#size")).to_have_text("True size")
     pixel = pixel_mapper(page)
     assert pixel(0.12, 0)[0] - pixel(-0.12, 0)[0] == pytest.approx(3 * 240, abs=0.5)
-    page.mouse.move(*pixel(0.05, 0.03))
-    page.mouse.down()
+    screen = page.context.new_cdp_session(page)
+    for kind, (x, y) in (("touchStart", pixel(-0.05, 0)), ("touchMove", pixel(0.05, 0.03))):
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
     eventually(
         lambda: abs(complex(live(page, "sample.x"), live(page, "sample.y")) - 0.05 - 0.03j) < 1e-3
     )

@@ -35,7 +35,8 @@ function showPanels(status) {
     events: true,
   };
   const radioOf = (name) => $(`input[name=panel][value=${name}]`);
-  if (!offered[chosen("panel")]) radioOf(Object.keys(offered).find((name) => offered[name])).checked = true;
+  if (!offered[chosen("panel")])
+    radioOf(Object.keys(offered).find((name) => offered[name])).checked = true;
   for (const name in offered) {
     set(radioOf(name).parentElement, { hidden: !offered[name] });
     set($(`#${name}`), { hidden: chosen("panel") !== name });

@@ -22,7 +22,8 @@ export function instructions(status) {
   if (visit?.state === "resting") return visit.instructions || "Rest.";
   if (visit?.instructions && state !== "paused") return visit.instructions;
   if (countdown(status)) return "Get ready.";
-  if (upcoming) return "Take the handle to the ring.";
+  if (upcoming)
+    return upcoming.kind === "record" ? "Take the handle to the ring." : "Hold the handle.";
   return WHILE[state] ?? "";
 }
 
@@ -30,7 +31,8 @@ export function showCue(status, text) {
   const { visit, notice } = status;
   const rest = visit?.state === "resting" ? visit.seconds_left : notice?.remaining_s;
   const seconds = countdown(status)?.seconds;
-  const count = seconds != null ? String(Math.ceil(seconds)) : rest != null ? clock(Math.ceil(rest)) : "";
+  const count =
+    seconds != null ? String(Math.ceil(seconds)) : rest != null ? clock(Math.ceil(rest)) : "";
   const shown = online() && !status.fault;
   say($("#cue"), shown ? text : "");
   say($("#count"), shown ? count : "");

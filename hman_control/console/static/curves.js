@@ -9,7 +9,8 @@ import { outline } from "./stage.js";
 
 const FIRST = "ellipse";
 
-const number = (value, label) => html("input", { type: "number", step: "any", value, "aria-label": label });
+const number = (value, label) =>
+  html("input", { type: "number", step: "any", value, "aria-label": label });
 const placing = {
   scale: number(1, "Scale"),
   turn: number(0, "Rotation in degrees"),
@@ -62,7 +63,11 @@ async function showShapes() {
   shapes = {};
   shapes = await ask("/shapes");
   const tiles = Object.entries(shapes).map(([name, points]) => {
-    const picture = svg("svg", { viewBox: "-135 -135 270 270" }, svg("path", { d: outline(points) }));
+    const picture = svg(
+      "svg",
+      { viewBox: "-135 -135 270 270" },
+      svg("path", { d: outline(points) }),
+    );
     return choice("radio", "curve", name, picture, html("span", {}, name));
   });
   $("#shapes").append(...tiles);

@@ -60,7 +60,7 @@ export function proceed() {
 
 /** Resolve to true once the operator has said that the handle is at the centre. */
 export async function centred() {
-  const text = "The robot is connected anew, and where the handle is now becomes the origin.";
+  const text = "On a new connection, the handle's place becomes the origin.";
   const title = "Is the handle at the centre of the workspace?";
   if (!(await dialog(title, "It is at the centre", html("p", {}, text)))) throw refusal();
   return true;

@@ -12,6 +12,8 @@ $("#mark").onsubmit = action(async () => {
 const row = ({ t, kind, text }) =>
   html("li", {}, html("div", {}, html("small", {}, `${t.toFixed(1)} s · ${kind}`), text));
 
-const showEvents = onChange(() => $("#event-list").replaceChildren(...live.events.map(row).reverse()));
+const showEvents = onChange(() =>
+  $("#event-list").replaceChildren(...live.events.map(row).reverse()),
+);
 
 watch(() => showEvents(live.events.at(-1)?.number));

@@ -16,7 +16,8 @@ export async function showSpeeds(model, trial) {
   const fastest = Math.ceil(20 * Math.max(...speeds.person, ...speeds.model)) / 20;
   const x = (index) => PLOT.left + ((PLOT.right - PLOT.left) * (index + 0.5)) / speeds.model.length;
   const y = (speed) => PLOT.bottom - ((PLOT.bottom - PLOT.top) * speed) / fastest;
-  const dot = (speed, index) => (speed === null ? [] : svg("circle", { cx: x(index), cy: y(speed), r: 1.8 }));
+  const dot = (speed, index) =>
+    speed === null ? [] : svg("circle", { cx: x(index), cy: y(speed), r: 1.8 });
   chart.replaceChildren(
     svg("path", { class: "axis", d: `M${PLOT.left} ${PLOT.top}V${PLOT.bottom}H${PLOT.right}` }),
     svg("polyline", { points: speeds.model.map((speed, index) => [x(index), y(speed)]).join(" ") }),

@@ -14,10 +14,15 @@ export class Hand {
     const element = $("#stage");
     const steer = (event) => {
       const walls = live.status.robot.walls_m;
-      point(stage.placeOf(event).map((part, axis) => Math.max(-walls[axis], Math.min(part, walls[axis]))));
+      point(
+        stage
+          .placeOf(event)
+          .map((part, axis) => Math.max(-walls[axis], Math.min(part, walls[axis]))),
+      );
     };
     element.onpointerdown = (event) => {
-      if (!live.status?.robot.simulated || event.button !== 0 || event.target.closest("button")) return;
+      if (!live.status?.robot.simulated || event.button !== 0 || event.target.closest("button"))
+        return;
       // A pen takes over from a palm that came down first, but a palm never takes over.
       if (this.#pressed !== null && event.pointerType !== "pen") return;
       this.#pressed = event.pointerId;
@@ -25,7 +30,8 @@ export class Hand {
       steer(event);
     };
     element.onpointermove = (event) => {
-      const drawing = this.#following && this.#pressed === null && live.sample?.state === "recording";
+      const drawing =
+        this.#following && this.#pressed === null && live.sample?.state === "recording";
       if (drawing || event.pointerId === this.#pressed) steer(event);
     };
     element.onlostpointercapture = (event) => {

@@ -53,5 +53,6 @@ const reload = onChange(() => live.status.has_files && refreshLibrary().catch(()
 watch((status) => {
   reload([status.last_trial, status.model?.name, status.visit?.protocol]);
   // While the system's file chooser is open, no key reaches the page.
-  for (const button of document.querySelectorAll(".upload")) set(button, { disabled: mayBePowered() });
+  for (const button of document.querySelectorAll(".upload"))
+    set(button, { disabled: mayBePowered() });
 });

@@ -16,7 +16,8 @@ let sending = 0;
 
 $("#settings").oninput = ({ target }) => {
   moving = true;
-  if (target.id in SLIDERS) say($(`#${target.id}-value`), SLIDERS[target.id].text(target.valueAsNumber));
+  if (target.id in SLIDERS)
+    say($(`#${target.id}-value`), SLIDERS[target.id].text(target.valueAsNumber));
 };
 // A slider that is let go where it began reports no change.
 $("#settings").onpointerup = () => setTimeout(() => (moving = false));
@@ -35,8 +36,15 @@ $("#settings").onchange = action(async ({ target }) => {
 function limits({ robot, trial }) {
   if (!robot.may_power) return "not allowed at start-up";
   if (trial?.kind !== "trace") return "";
-  const { slowed_percent: slowed, applied_stiffness_n_per_m: stable, stiffness_n_per_m: asked } = trial.settings;
-  const parts = [slowed >= 0.5 && `slowed ${slowed.toFixed(0)}%`, stable < asked && `at ${stable.toFixed(0)} N/m`];
+  const {
+    slowed_percent: slowed,
+    applied_stiffness_n_per_m: stable,
+    stiffness_n_per_m: asked,
+  } = trial.settings;
+  const parts = [
+    slowed >= 0.5 && `slowed ${slowed.toFixed(0)}%`,
+    stable < asked && `at ${stable.toFixed(0)} N/m`,
+  ];
   return parts.filter(Boolean).join(", ");
 }
 

@@ -72,7 +72,9 @@ export class Stage {
     const points = live.curve?.points ?? [];
     const reach = (axis) => 1000 * Math.max(0, ...points.map((point) => Math.abs(point[axis])));
     const largest = (margin, least) =>
-      Math.min(...[width, height].map((px, axis) => px / 2 / Math.max(reach(axis) + margin, least)));
+      Math.min(
+        ...[width, height].map((px, axis) => px / 2 / Math.max(reach(axis) + margin, least)),
+      );
     const scale = this.trueScale
       ? Math.min(this.trueScale, largest(8, 0))
       : largest(MARGIN_MM, LEAST_HALF_MM);
@@ -108,7 +110,9 @@ export class Stage {
     this.#drawn = sample;
     const place = onScreen([sample.x, sample.y]);
     // A handle beyond the picture stays in sight, hollow, at its edge.
-    const [x, y] = place.map((part, axis) => Math.max(-this.#half[axis], Math.min(part, this.#half[axis])));
+    const [x, y] = place.map((part, axis) =>
+      Math.max(-this.#half[axis], Math.min(part, this.#half[axis])),
+    );
     this.#handle.classList.toggle("beyond", x !== place[0] || y !== place[1]);
     move(this.#handle, [x, y]);
     const powered = POWERED.includes(sample.state);
@@ -127,7 +131,10 @@ export class Stage {
 }
 
 function move(circle, [x, y]) {
-  for (const [name, value] of [["cx", x.toFixed(2)], ["cy", y.toFixed(2)]]) {
+  for (const [name, value] of [
+    ["cx", x.toFixed(2)],
+    ["cy", y.toFixed(2)],
+  ]) {
     if (circle.getAttribute(name) !== value) circle.setAttribute(name, value);
   }
 }

@@ -70,11 +70,14 @@ export function guidance(status, hand) {
   if (hand.following && countdown(status)) return "Put your pointer on the blue dot.";
   if (hand.following && status.trial) return "Follow the curve, at your own pace.";
   if (simulated && status.state === "recording") return "A simulated person is drawing.";
-  if (simulated && status.state === "tracing") return "Tracing in the learned style. Drag the dot to join in.";
+  if (simulated && status.state === "tracing")
+    return "Tracing in the learned style. Drag the dot to join in.";
   if (status.busy.includes("training")) return "Learning the style…";
   if (underWay(status)) return "";
   return {
-    record: simulated ? "Press Draw, then follow the curve with your pointer." : "Pick a curve, and press Record.",
+    record: simulated
+      ? "Press Draw, then follow the curve with your pointer."
+      : "Pick a curve, and press Record.",
     train: "Recorded. Now press Train.",
     trace: "Pick any curve, and press Trace.",
   }[nextStep(status)];
@@ -103,16 +106,23 @@ watch((status) => {
     $("#labels").open = !robot.simulated;
   }
   const blocked = Boolean(hindrance(status) || status.fault) || underWay(status) || busy.length > 0;
-  const possible = { record: true, train: Boolean(recording), trace: status.model && robot.may_power };
+  const possible = {
+    record: true,
+    train: Boolean(recording),
+    trace: status.model && robot.may_power,
+  };
   const active = status.trial?.kind ?? countdown(status)?.kind ?? nextStep(status);
   for (const step in possible) {
     set($(`#${step}`), { disabled: blocked || !possible[step] });
     $(`#${step}`).classList.toggle("primary", step === active);
     $(`#step-${step}`).classList.toggle("next", step === active);
   }
-  for (const id of ["#more-training", "#more-models", "#record-simulated"]) set($(id), { disabled: blocked });
+  for (const id of ["#more-training", "#more-models", "#record-simulated"])
+    set($(id), { disabled: blocked });
   // Once a pointer has held the handle, the simulated person has left for good.
-  set($("#record-simulated"), { hidden: !robot.simulated || status.pointed || Boolean(status.model) });
+  set($("#record-simulated"), {
+    hidden: !robot.simulated || status.pointed || Boolean(status.model),
+  });
   say($("#record"), robot.simulated ? "Draw" : "Record");
   say($("#record-title"), robot.simulated ? "Draw a few laps" : "Record the person");
   say($("#train"), busy.includes("training") ? "Training…" : "Train");

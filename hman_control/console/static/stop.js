@@ -45,7 +45,7 @@ function alarm() {
     if (status.trial) return ["notice", "Stopping…", sentence(status.fault)];
     return unreleased ? UNSURE : ["stopped", "Stopped", `Motors off: ${status.fault}.`];
   }
-  return stale() ? ["danger", "No live data", "The handle shown is not where it is now."] : null;
+  return stale() ? ["danger", "No live data", "The handle may be somewhere else."] : null;
 }
 
 /** Bring the alarm up to date. It is called for every frame, as silence raises no event. */

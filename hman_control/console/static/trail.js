@@ -6,7 +6,13 @@ const SEGMENTS = { coloured: 300, plain: 60 };
 const LONGEST_GAP_S = 0.25;
 /** The speed in m/s at which the colours end. The legend in console.css has the same stops. */
 const FASTEST = 0.4;
-const VIRIDIS = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
+const VIRIDIS = [
+  [68, 1, 84],
+  [59, 82, 139],
+  [33, 145, 140],
+  [94, 201, 98],
+  [253, 231, 37],
+];
 
 function colourOf(speed) {
   const place = Math.min(speed / FASTEST, 0.999) * (VIRIDIS.length - 1);

@@ -28,7 +28,11 @@ function row(entry, linked) {
       html("small", {}, notes),
     ),
     // A report's tab has no stop keys, so none opens while the motors are on.
-    html("a", linked ? { ...link, "aria-label": `Report on ${name}` } : { "aria-disabled": "true" }, "Report"),
+    html(
+      "a",
+      linked ? { ...link, "aria-label": `Report on ${name}` } : { "aria-disabled": "true" },
+      "Report",
+    ),
   );
 }
 
@@ -49,5 +53,9 @@ watch(() => {
     const text = Object.values(entry).join(" ").toLowerCase();
     return words.every((word) => text.includes(word));
   });
-  showRows({ entries: entries.slice(0, MOST_ROWS), more: entries.length - MOST_ROWS, linked: !mayBePowered() });
+  showRows({
+    entries: entries.slice(0, MOST_ROWS),
+    more: entries.length - MOST_ROWS,
+    linked: !mayBePowered(),
+  });
 });

@@ -41,7 +41,8 @@ $("#open-visit").onsubmit = action(async () => {
 async function amend(command, title, accept, extra, keysOf) {
   const reason = html("input", { type: "text", maxlength: 500, autofocus: "" });
   const field = html("label", { class: "field" }, "Reason", reason);
-  if (await dialog(title, accept, field, extra)) await call(command, { reason: reason.value, ...keysOf() });
+  if (await dialog(title, accept, field, extra))
+    await call(command, { reason: reason.value, ...keysOf() });
 }
 
 $("#redo").onclick = action(() => {
@@ -61,7 +62,11 @@ $("#close-visit").onclick = action(() => call("close_protocol"));
 
 function heading({ trial, trials, block, condition, activity, hands_off: handsOff, attempt }) {
   if (!trial) return block ? `${block}: ${activity}` : "";
-  const parts = [`${block} ${condition}`.trim(), handsOff && "hands off", attempt > 1 && `attempt ${attempt}`];
+  const parts = [
+    `${block} ${condition}`.trim(),
+    handsOff && "hands off",
+    attempt > 1 && `attempt ${attempt}`,
+  ];
   return `Trial ${trial} of ${trials}: ${parts.filter(Boolean).join(", ")}`;
 }
 
