@@ -8,8 +8,8 @@ from hman_control.control.settings import Extent, Settings
 from hman_control.control.tasks import Task, TracingTask
 from hman_control.curves.curve import Curve
 from hman_control.learning.generator import Model
-from hman_control.recordings.metadata import checked_labels
 from hman_control.recordings.claim import require_free_trial
+from hman_control.recordings.metadata import checked_labels
 from hman_control.remote import jobs, replies, requests, views
 from hman_control.remote.data_folder import TRIAL, DataFolder
 from hman_control.remote.errors import RefusedError
