@@ -14,8 +14,8 @@ from hman_control.files.models import save_model
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike, require_apart, require_writable
 from hman_control.learning.generator import Model
+from hman_control.recordings.claim import require_free_trial
 from hman_control.recordings.metadata import checked_labels, sidecar_of
-from hman_control.recordings.recorder import require_free_trial
 from hman_control.recordings.trial import Trial
 from hman_control.service.consent import Ask, require_centred, require_power
 from hman_control.service.describing import pace_of
@@ -56,11 +56,11 @@ def record(
     """Record a person tracing `curve` with the motors off. No force is ever commanded.
 
     `centred` says that a real robot's handle is at the centre; otherwise `ask` is asked.
-    `progress` is called with the newest sample, about a hundred times a second. With
+    `progress` is called with the newest sample, about forty times a second. With
     `attach=CommandServer`, clients can watch, mark and stop the trial. `keys` is as for `Session`.
     With `page=print`, a web page's address is printed, and the trial waits for its Ready button.
     """
-    require_free_trial(Path(out), force)
+    _require_own_name(Path(out), force, curve, robot)
     labels, profile = checked_labels(participant, hand, notes), load_profile(robot)
     task = recording_task(curve, Extent(duration, laps), profile)
     require_centred(profile, centred, ask)
@@ -100,7 +100,7 @@ def trace(
     a real robot to be powered; otherwise `ask` is asked. With `adapt`, the model
     that results is written to `save_adapted`. The rest is as for `record`.
     """
-    require_free_trial(Path(out), force)
+    _require_own_name(Path(out), force, model, curve, robot)
     labels, profile = checked_labels(participant, hand, notes), load_profile(robot)
     chosen = Settings().changed(**settings)
     if save_adapted is not None:
@@ -115,6 +115,11 @@ def trace(
     if save_adapted is not None:
         save_model(trial.adapted_model, save_adapted, force)
     return trial
+
+
+def _require_own_name(out: Path, force: bool, *inputs: object) -> None:
+    require_apart(out, [each for each in inputs if isinstance(each, str | os.PathLike)])
+    require_free_trial(out, force)
 
 
 def _require_savable(

@@ -136,6 +136,13 @@ def test_recording_counts_laps_and_never_commands(tmp_path, monkeypatch, reverse
     assert trial.metadata.robot["simulated"]
 
 
+def test_a_trial_never_replaces_its_own_curve(tmp_path):
+    curve = tmp_path / "curve.csv"
+    curve.write_text("x,y\n0,0\n0.1,0\n0.1,0.1\n")
+    with pytest.raises(hman.InputError, match="also an input"):
+        hman.record(curve, curve, robot="sim", force=True, **REHEARSED)
+
+
 def test_the_same_seed_gives_the_same_recording(tmp_path):
     def recorded(name, seed):
         robot = parse_profile({"driver": "sim", "seed": seed})

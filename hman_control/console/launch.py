@@ -1,6 +1,5 @@
 """Starting the page's process, which ends when this one does."""
 
-import os
 import secrets
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import msgspec
 from hman_control.files.writing import PathLike
 from hman_control.service.endpoints import ANY_FREE_PORT, DEFAULT_COMMANDS, reachable
 from hman_control.service.keys import ClientKeys, ServerKeys, load_server_keys
-from hman_control.service.launch import ONE_THREAD, OWN_CONSOLE
+from hman_control.service.launch import OWN_CONSOLE, child_environment
 from hman_drivers.errors import InputError, RobotError
 
 Offer = Callable[[str], None]
@@ -66,9 +65,7 @@ class Page:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
-            env=os.environ
-            | dict.fromkeys(ONE_THREAD, "1")
-            | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=child_environment(),
             # Ctrl-C passes it by, so that it can still show how the trial ended.
             process_group=None if sys.platform == "win32" else 0,
             creationflags=OWN_CONSOLE,

@@ -49,7 +49,9 @@ class Outlets:
         if robot:
             acquisition = samples.desc().append_child("acquisition")
             acquisition.append_child_value("model", robot.name)
-            acquisition.append_child_value("simulated", str(robot.simulated).lower())
+            acquisition.append_child_value(
+                "simulated", str(robot.simulated or robot.emulated).lower()
+            )
         markers = lsl.StreamInfo(
             f"{name} markers", "Markers", 1, lsl.IRREGULAR_RATE, "string", f"{source}:markers"
         )

@@ -15,7 +15,7 @@ from hman_control.curves.record import curve_from_record
 from hman_control.files.curves import load_curve
 from hman_control.files.models import load_model, save_model
 from hman_control.files.reading import MEGABYTE, read_bytes
-from hman_control.files.writing import require_free
+from hman_control.files.writing import require_writable
 from hman_control.learning.generator import Model
 from hman_control.recordings.metadata import read_metadata, sidecar_of
 from hman_control.remote import requests
@@ -82,9 +82,7 @@ def train_model(
 
     name = request.out or data.next_name("model", ".json")
     out = data.path_of(name, MODEL)
-    require_free(out, request.force)
-    if read_metadata(out) is not None:
-        raise InputError(f"{name} is a trial's metadata: choose another name")
+    require_writable(out, request.force)
     paths, curves = [data.path_of(trace, TRACE) for trace in request.traces], []
     for path in paths:
         if trial := read_metadata(sidecar_of(path)):

@@ -18,6 +18,7 @@ class Robot(msgspec.Struct, frozen=True):
 
     name: str
     simulated: bool
+    emulated: bool
     connected: bool
     origin: str
     needs_centring: bool

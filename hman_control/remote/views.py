@@ -24,6 +24,7 @@ def robot_view(session: Session) -> replies.Robot:
     return replies.Robot(
         name=rig.description.name,
         simulated=profile.simulated,
+        emulated=profile.emulated,
         connected=session.connected,
         origin=profile.origin,
         needs_centring=not (session.connected or profile.simulated) and profile.origin == "handle",

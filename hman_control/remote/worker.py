@@ -13,7 +13,7 @@ from typing import ParamSpec
 
 from hman_control.remote.errors import RefusedError
 from hman_control.remote.steps import Result
-from hman_control.service.launch import ONE_THREAD, OWN_CONSOLE
+from hman_control.service.launch import OWN_CONSOLE, child_environment
 from hman_drivers.errors import HmanError
 
 Arguments = ParamSpec("Arguments")
@@ -74,9 +74,7 @@ class Worker:
                     [sys.executable, "-P", "-m", __name__],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env=os.environ
-                    | dict.fromkeys(ONE_THREAD, "1")
-                    | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                    env=child_environment(),
                     # Ctrl-C passes it by. In a session of its own, Linux would ignore its niceness.
                     process_group=None if sys.platform == "win32" else 0,
                     creationflags=FLAGS,

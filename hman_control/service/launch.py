@@ -26,6 +26,12 @@ else:
     OWN_CONSOLE = 0
 
 
+def child_environment() -> dict[str, str]:
+    """Return the environment of a helper process: one BLAS thread, and this process's modules."""
+    path = os.pathsep.join(map(str, sys.path))
+    return os.environ | dict.fromkeys(ONE_THREAD, "1") | {"PYTHONPATH": path}
+
+
 def launch_servo() -> tuple["subprocess.Popen[bytes]", socket.socket]:
     """Return the new process and its connection.
 
@@ -38,15 +44,15 @@ def launch_servo() -> tuple["subprocess.Popen[bytes]", socket.socket]:
             [sys.executable, "-P", "-m", "hman_control.service.servo_process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
-            env=os.environ | dict.fromkeys(ONE_THREAD, "1"),
+            env=child_environment(),
             start_new_session=True,
             creationflags=OWN_CONSOLE,
         )
         try:
-            introduction = {"port": listener.getsockname()[1], "secret": secret, "path": sys.path}
+            introduction = {"port": listener.getsockname()[1], "secret": secret}
             assert process.stdin is not None
             with suppress(OSError), process.stdin:
-                process.stdin.write(json.dumps(introduction, default=str).encode())
+                process.stdin.write(json.dumps(introduction).encode())
             return process, _accept(listener, process, secret.encode())
         except BaseException:
             process.kill()

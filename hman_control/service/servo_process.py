@@ -143,7 +143,6 @@ def serve(link: Link, outbox: Outbox) -> str:
 def main() -> None:
     """Dial the supervisor that standard input names, and serve it."""
     introduction = json.load(sys.stdin)
-    sys.path[:] = introduction["path"]
     with socket.create_connection(("127.0.0.1", introduction["port"])) as connection:
         connection.sendall(introduction["secret"].encode())
         link = Link(connection)

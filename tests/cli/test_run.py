@@ -90,5 +90,5 @@ def test_an_emulated_robot_waits_for_its_operator_and_ctrl_c_cuts_its_motors(tmp
             os.close(keyboard)
             os.close(terminal)
     [row] = results(out)
-    assert (row["status"], row["simulated"]) == ("interrupted", "FALSE")
+    assert (row["status"], row["simulated"]) == ("interrupted", "TRUE")
     assert load_trial(out / row["file"]).metadata.robot["profile"]["limits"]["force_n"] == 9
