@@ -1,6 +1,7 @@
 # The public API. Type checkers read this file, and so does __init__.py: keep one name to a line.
 
 from hman_control.analyzing import analyze as analyze
+from hman_control.catalogue import describe_curves as describe_curves
 from hman_control.commissioning.calibrating import calibrate as calibrate
 from hman_control.commissioning.checking import check as check
 from hman_control.commissioning.findings import CalibrationError as CalibrationError
