@@ -1,12 +1,13 @@
 """Measuring a robot's scales, mass and friction, and writing its profile."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hman_control.commissioning import nudging, ruler
 from hman_control.commissioning.bench import Bench
-from hman_control.commissioning.dialogue import Answer, Dialogue, Tell
+from hman_control.commissioning.dialogue import Answer, Dialogue, InputEndedError, Tell
 from hman_control.commissioning.findings import CalibrationError, Finding, judged
 from hman_control.commissioning.identification import Axis, Motion, fitted_axis
 from hman_control.commissioning.profile_text import measured_profile, profile_text
@@ -55,7 +56,8 @@ def calibrate(
     require_free(Path(out), force)
     profile = load_profile(robot)
     text = profile_text(robot)
-    with Bench(Dialogue(answer, tell), 100.0, simulated_time) as bench:
+    dialogue = Dialogue(answer, tell)
+    with Bench(dialogue, 100.0, simulated_time) as bench:
         bench.require_centred(in_counts(profile), centred)
         keys = _measure(bench, profile, confirmed)
     try:
@@ -64,6 +66,9 @@ def calibrate(
         fix = "Check the numbers that were typed, and their units."
         raise CalibrationError(Finding("result", "failed", str(error), fix)) from None
     write_atomically(out, text.encode(), force)
+    if FORCE_SCALE in keys:
+        with suppress(InputEndedError):  # Asked last, so that no answer can lose the profile.
+            dialogue.wait("untie", "The motors are off. Take the cord off the handle.")
     return measured
 
 
@@ -88,7 +93,6 @@ def _measure(bench: Bench, profile: Profile, confirmed: bool) -> dict[str, Any]:
     if in_drive:
         newtons = weigh(bench, axes[0], _gains(axes[0], bench.session.rig))
         keys[FORCE_SCALE] = _rounded(NOMINAL_NEWTONS * newtons, 4)
-        bench.dialogue.tell("The motors are off. Take the cord off the handle.")
     names = "mass_kg", "viscous_n_s_per_m", "coulomb_n"
     keys["dynamics"] = {
         name: [_rounded(axis[term] * newtons, 3) for axis in axes]

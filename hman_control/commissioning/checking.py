@@ -47,7 +47,8 @@ def check(
                 dialogue.tell(str(finding))
         except RobotError as error:
             item = next(item for item in ITEMS if item not in found)
-            found[item] = Finding(item, "failed", str(error))
+            fix = nudging.NOTHING_PULLS if item == "motors" else ""
+            found[item] = Finding(item, "failed", str(error), fix)
     skipped = {item: Finding(item, "skipped", _NOT_REACHED) for item in ITEMS}
     return CheckReport(tuple((skipped | found).values()))
 

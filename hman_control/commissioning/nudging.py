@@ -1,11 +1,13 @@
 """The first forces: open-loop, and no larger than it takes to move the handle."""
 
+import cmath
+from dataclasses import replace
 from typing import NamedTuple
 
 from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.findings import Finding, judged
 from hman_control.commissioning.identification import Axis, Motion, rough_axis
-from hman_control.commissioning.wiring import motor_finding
+from hman_control.commissioning.wiring import ASKEW, motor_finding
 from hman_control.control.pushes import NUDGE_TRAVEL, Nudge
 from hman_control.control.rig import Rig
 from hman_control.recordings.sample import Sample
@@ -13,6 +15,7 @@ from hman_control.recordings.sample import Sample
 DRIVE_STAGES = (0.05, 0.15, 0.4)
 STRENGTH_TOLERANCE = 1.5
 """The factor within which a nudge tells the mass."""
+NOTHING_PULLS = "Check that nothing pulls the handle and the table is level."
 
 
 class Stage(NamedTuple):
@@ -60,9 +63,27 @@ def nudge_both_axes(bench: Bench, stages: list[Stage]) -> Nudges:
         seen = f"the handle hardly moved at {stage.words}"
         if not larger or not (bench.rehearsing or _may_grow(bench, seen, larger[0])):
             fix = "Free the handle, release the hardware stop, and check the amplifiers' power."
-            return Nudges(Finding("motors", "failed", seen, fix), moves, stage.most)
+            finding = Finding("motors", "failed", seen, f"{NOTHING_PULLS} {fix}")
+            return Nudges(finding, moves, stage.most)
         stage = larger.pop(0)
-    return Nudges(motor_finding((travel_of(moves[0]), travel_of(moves[1]))), moves, stage.most)
+    moved = travel_of(moves[0]), travel_of(moves[1])
+    finding = motor_finding(moved)
+    if finding.status == "failed":
+        finding = _second_opinion(bench, finding, moved, stage.most)
+    return Nudges(finding, moves, stage.most)
+
+
+def _second_opinion(
+    bench: Bench, finding: Finding, moved: tuple[complex, complex], most: float
+) -> Finding:
+    """Blame the wiring only if opposite pushes move the handle opposite ways."""
+    for axis, there in enumerate(moved):
+        back = travel_of(bench.push(Nudge(axis, most, sign=-1)))
+        if abs(back) < NUDGE_TRAVEL / 2 or abs(cmath.phase(-back / there)) > 2 * ASKEW:
+            seen = "opposite pushes do not move the handle opposite ways: something else acts on it"
+            fix = f"{NOTHING_PULLS} Take off any cord or weight, let go, and try again."
+            return Finding("motors", "failed", seen, fix)
+    return replace(finding, fix=f"{NOTHING_PULLS} {finding.fix}")
 
 
 def rough_axes(nudges: Nudges, rig: Rig, viscous: tuple[float, float] = (0, 0)) -> list[Axis]:
@@ -79,7 +100,7 @@ def strength_finding(nudges: Nudges, rig: Rig) -> Finding:
     seen = f"it speeds up {x:.1f} times as fast as the profile says along x, and {y:.1f} along y"
     good = all(1 / STRENGTH_TOLERANCE < ratio < STRENGTH_TOLERANCE for ratio in (x, y))
     fix = "The force scale or the mass is wrong, or the handle was held: run `hman calibrate`."
-    return judged("strength", good, seen, fix)
+    return judged("strength", good, seen, f"{NOTHING_PULLS} {fix}")
 
 
 def _may_grow(bench: Bench, seen: str, stage: Stage) -> bool:

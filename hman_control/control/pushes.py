@@ -42,6 +42,7 @@ class Nudge:
     most: float
     hold: float = 0.0
     """Seconds for which the force then stays as it is."""
+    sign: int = 1
 
     def forces(self) -> Forces:
         now = yield 0.0, 0.0
@@ -51,7 +52,7 @@ class Nudge:
             and math.hypot(now.x, now.y) < NUDGE_TRAVEL
             and math.hypot(now.vx, now.vy) < NUDGE_SPEED
         ):
-            size = self.most * now.t / NUDGE_GROWTH
+            size = self.sign * self.most * now.t / NUDGE_GROWTH
             force = (0.0, size) if self.axis else (size, 0.0)
             now = yield force
         until = now.t + self.hold

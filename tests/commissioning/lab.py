@@ -27,6 +27,7 @@ TOPICS = {
     "hardware stop in reach": "power",
     "may the push grow": "stronger",
     "Is it set up": "cord",
+    "Take the cord off": "untie",
     "Type the weight": "load",
     "Was that a spring gauge": "gauge",
     "Note the handle's place": "mark",
@@ -100,6 +101,9 @@ class LabMember:
             highest = self.do("untie")
             hung = self.load[0] == "hang"
             return f"{1e3 * self.load[1]:g} g" if hung else f"{round(highest * 20) / 20} N"
+        if topic == "untie":
+            self.do("untie")
+            return ""
         if topic == "gauge":
             return "y" if self.load[0] == "gauge" else "n"
         if topic in ("centre", "cord"):

@@ -135,3 +135,11 @@ def test_the_command_measures_an_emulator_from_its_address_alone(tmp_path):
     assert status == 0, said
     assert load_profile(start).unmeasured()
     assert_recovered(load_profile(out), plant)
+
+
+@pytest.mark.parametrize("reply", ["", None])
+def test_the_last_prompt_is_to_untie_and_cannot_lose_the_profile(reply, tmp_path):
+    member = LabMember(CountingRig({}), untie=[reply])
+    calibrated(member, tmp_path)
+    assert member.asked[-1] == "untie"
+    assert list(tmp_path.glob("*.toml"))

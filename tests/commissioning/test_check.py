@@ -141,3 +141,25 @@ def test_a_slow_link_fails(tmp_path):
         assert (trips.status, losses.status) == ("failed", "passed")
         assert float(trips.seen.split()[0]) >= 36
         assert emulator.do("truth")["peak_force"] == 0
+
+
+@pytest.mark.parametrize("pull", [(-4.9, 0), (-1.5, 0), (0, -1.5), (-1.2, -1.2)])
+def test_a_handle_that_is_pulled_is_not_called_miswired(pull):
+    rig = CountingRig({})
+    member = LabMember(rig)
+
+    def answer(question):
+        if question.topic == "power":
+            command = rig.command
+
+            def pulled(impedance):
+                rig.do("push", *pull, 0.01)
+                return command(impedance)
+
+            rig.command = pulled
+        return member(question)
+
+    (failure,) = checked(rig, answer).failures
+    assert (failure.item, failure.faults) == ("motors", ())
+    assert failure.fix.startswith("Check that nothing pulls the handle and the table is level")
+    assert "power off" not in failure.fix
