@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import tomli_w
 
 from hman_control.files.reading import read_toml
-from hman_control.files.writing import PathLike, require_free, write_atomically
+from hman_control.files.writing import PathLike, require_writable, write_atomically
 from hman_control.service.signals import REASONS
 from hman_drivers.errors import InputError, located
 from hman_drivers.registry import parse_profile
@@ -57,7 +57,7 @@ def emulate(
     """
     paths = [Path(path) for path in (write_profile, log) if path]
     for path in paths:
-        require_free(path, force)
+        require_writable(path, force)
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("the profile and the log need different files")
     shown = (curve.points, curve.closed) if curve else None

@@ -55,7 +55,8 @@ def test_what_has_no_curve_or_no_steady_part_is_refused_by_name(folder):
             call(folder / "stopped.csv")
     assert [each.name for each in hman.analyze(folder)] == ["paused", "shown"]
     run_of_eight = hman.generate(folder / "model.json", "eight", laps=2)
-    hman.write_trace(run_of_eight, folder / "shown.csv", force=True)
+    (folder / "shown.csv").unlink()
+    hman.write_trace(run_of_eight, folder / "shown.csv")
     with pytest.raises(hman.InputError, match=r"shown is not a trial.*--curve"):
         hman.train(folder / "shown.csv")
 

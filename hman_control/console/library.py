@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from hman_control.files.mistaken import is_model
 from hman_control.recordings.metadata import read_metadata, sidecar_of
 from hman_control.remote.data_folder import TABLES, DataFolder, require_name
 from hman_drivers.errors import InputError
@@ -77,12 +78,6 @@ def _described(path: Path, _changed: int) -> tuple[str, Entry] | None:
         }
     if path.name == "visit.json" and path.with_name("protocol.toml").is_file():
         return "visits", {}
-    if (in_visit and suffix != ".json") or (suffix == ".json" and not _is_model(path)):
+    if (in_visit and suffix != ".json") or (suffix == ".json" and not is_model(path)):
         return None
     return KINDS[suffix], {}
-
-
-def _is_model(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(200)
-    return b'"format_version"' in start and b'"method"' in start

@@ -1,10 +1,12 @@
 """Models as versioned JSON files."""
 
 import os
+from pathlib import Path
 
 import msgspec
 
 from hman_control.files.json_text import key_per_line
+from hman_control.files.mistaken import require_not_samples
 from hman_control.files.reading import MEGABYTE, read_text
 from hman_control.files.writing import PathLike, write_atomically
 from hman_control.learning.generator import Model
@@ -22,6 +24,7 @@ def load_model(source: Model | PathLike) -> Model:
         if not hasattr(source, "generator"):
             raise InputError(f"expected a model or the path of one, not {type(source).__name__}")
         return source
+    require_not_samples(Path(source))
     try:
         record = msgspec.json.decode(read_text(source, LARGEST))
     except (msgspec.DecodeError, RecursionError) as error:

@@ -13,6 +13,7 @@ from hman_control.arrays import Array
 from hman_control.files.cells import inert
 from hman_control.files.columns import column_in_si, find_columns, positions_in_si
 from hman_control.files.matlab import read_matlab
+from hman_control.files.mistaken import require_not_json
 from hman_control.files.tables import BLOCK_LINES, Table, read_table
 from hman_control.files.writing import PathLike, atomic_path, is_trial_metadata
 from hman_control.traces.trace import Trace
@@ -78,6 +79,7 @@ def write_trace(trace: Trace, path: PathLike, force: bool = False) -> None:
 
 
 def _file_table(path: Path) -> Table:
+    require_not_json(path)
     if path.suffix.lower() == ".mat":
         return read_matlab(path)
     is_trial = path.name and is_trial_metadata(path.with_suffix(".json"))

@@ -14,6 +14,8 @@ PathLike = str | os.PathLike[str]
 _TRIAL_FORMAT = re.compile(rb'"format"\s*:\s*"hman-trial"')
 LARGEST_METADATA = 100_000_000
 """Bytes of a trial's JSON."""
+TRIAL_COLUMNS = {"state_code", "laps"}
+"""These tell a trial's samples from another trace, also once they are parted from its JSON."""
 
 
 def require_free(path: Path, force: bool) -> None:
@@ -25,7 +27,11 @@ def require_free(path: Path, force: bool) -> None:
 
 
 def require_writable(path: Path, force: bool) -> None:
-    """As `require_free`, for any output but a trial: even `force` spares a trial's metadata."""
+    """As `require_free`, for any output but a trial: even `force` spares a trial's two files."""
+    if has_trial_columns(path) and is_trial_metadata(path.with_suffix(".json")):
+        raise InputError(
+            f"{path} is a trial, which only record and trace replace: choose another name"
+        )
     if is_trial_metadata(path):
         raise InputError(
             f"{path} is a trial's metadata, which not even --force replaces: choose another name"
@@ -43,6 +49,15 @@ def require_apart(output: Path, inputs: Iterable[PathLike]) -> None:
             raise InputError(
                 f"{output} is also an input, which not even --force replaces: choose another name"
             )
+
+
+def has_trial_columns(path: Path) -> bool:
+    """Say whether a table's header is a trial's, without reading its samples."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                return set(re.split(r'[\s,;"]', file.read(4096))) >= TRIAL_COLUMNS
+    return False
 
 
 def is_trial_metadata(path: Path) -> bool:

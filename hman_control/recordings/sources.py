@@ -7,14 +7,12 @@ from pathlib import Path
 
 from hman_control.curves.curve import Curve
 from hman_control.files.traces import TraceSource, read_trace
+from hman_control.files.writing import TRIAL_COLUMNS
 from hman_control.recordings.metadata import read_metadata, sidecar_of
 from hman_control.recordings.summary import steady_rows
 from hman_control.recordings.trial import Trial
 from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError
-
-TRIAL_COLUMNS = {"state_code", "laps"}
-"""These tell a trial's samples from another trace, also once they are parted from its JSON."""
 
 
 @dataclass(frozen=True, eq=False)

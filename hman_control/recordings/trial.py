@@ -5,7 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hman_control.files.writing import PathLike
+from hman_control.files.mistaken import require_not_json
+from hman_control.files.writing import PathLike, has_trial_columns
 from hman_control.recordings.metadata import Metadata, read_metadata, sidecar_of
 from hman_drivers.errors import InputError
 
@@ -63,7 +64,11 @@ def load_trial(path: PathLike) -> Trial:
     csv = Path(path)
     if not csv.is_file():
         raise InputError(f"cannot read {csv}: no such file")
+    require_not_json(csv)
     metadata = read_metadata(sidecar_of(csv))
     if metadata is None:
         raise InputError(f"{csv} is not a trial: it has no metadata in {sidecar_of(csv)}")
+    # A trial that has only just begun, or died at once, may not have its header yet.
+    if csv.stat().st_size and not has_trial_columns(csv):
+        raise InputError(f"{csv} is not a trial: {sidecar_of(csv)} describes other samples")
     return Trial(csv, metadata)
