@@ -12,8 +12,8 @@ UNKNOWN = "-"
 
 def measures_table(analyses: Sequence[Analysis]) -> Rows:
     """Return a row per trace. A column that no trace fills is left out."""
-    header = ["trace", "v_c (m/s)", "kappa_c (1/m)", "exponent", "laps", "lap time (s)"]
-    rows = [[*header, "off curve (mm)", "SPARC"]]
+    header = ["trace", "v_c (m/s)", "kappa_c (1/m)", "exponent", "whole steady laps"]
+    rows = [[*header, "lap time (s)", "off curve (mm)", "SPARC"]]
     for each in analyses:
         laps, distance = each.laps, each.distance
         spread = f" sd {laps.sd_s:.2f}" if laps and laps.sd_s is not None else ""

@@ -11,6 +11,8 @@ from hman_control.traces.trace import Trace
 
 NEARLY_A_LAP = 0.97
 """A person who sets the pace need not reach the very tip of an open curve."""
+MID_MOVEMENT = 0.3
+"""The share of its mean pace above which a stretch does not start from rest."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Summary:
     laps: float
     peak_force_n: float
     lap_s: float | None
-    """The mean time of the whole laps, as achieved."""
+    """The mean time of the whole laps, as achieved, after any start from rest."""
     tracking_rms_mm: float | None
     person_force_n: float | None
     """The mean size of the person's force, which is an estimate unless the robot has a sensor."""
@@ -39,12 +41,22 @@ def mean_lap_time(t: Array, laps: Array, steady: NDArray[np.bool_]) -> float | N
     seconds = count = 0.0
     edges = np.flatnonzero(np.diff(steady, prepend=False, append=False))
     for first, end in edges.reshape(-1, 2):
-        covered = np.maximum.accumulate(laps[first:end]) - laps[first]
-        if whole := np.floor(covered[-1]):
-            setting_off = t[first + np.argmax(covered > 0) - 1]
-            seconds += np.interp(whole, covered, t[first:end]) - setting_off
-            count += whole
+        times, covered = t[first:end], np.maximum.accumulate(laps[first:end]) - laps[first]
+        if covered[-1] < 1:
+            continue
+        start = _lap_start(times, covered)
+        whole = np.floor(covered[-1] - covered[start])
+        seconds += np.interp(covered[start] + whole, covered, times) - times[start]
+        count += whole
     return float(seconds / count) if count else None
+
+
+def _lap_start(t: Array, covered: Array) -> int:
+    """Return the row at which the hand is up to its mean pace or, if no lap follows, sets off."""
+    pace = np.diff(covered) / np.diff(t)
+    mean = covered[-1] / (t[-1] - t[0])
+    under_way = 0 if pace[0] > MID_MOVEMENT * mean else int(np.argmax(pace >= mean))
+    return under_way if covered[-1] - covered[under_way] >= 1 else int(np.argmax(pace > 0))
 
 
 def single_lap_time(trace: Trace) -> float | None:
