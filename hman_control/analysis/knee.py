@@ -70,7 +70,7 @@ def estimate_law(xy: Array, speed: Array, curvature: Array) -> LawEstimate:
     if low <= 1.02 * max(gentlest, LOWEST_KNEE):
         reason = "speed is not seen to level off; v_c is the speed on the gentlest bends traced"
     elif kappa_c >= min(tightest / LEAST_BEYOND, 0.99 * HIGHEST_KNEE):
-        reason = f"speed stays level on bends up to {min(tightest, HIGHEST_KNEE):.0f} 1/m"
+        reason = f"speed does not fall on bends up to {min(tightest, HIGHEST_KNEE):.0f} 1/m"
     elif high > WIDEST * low:
         reason = f"it could lie anywhere from {low:.2g} to {high:.3g} 1/m; record for longer"
     else:

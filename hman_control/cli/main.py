@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from io import TextIOWrapper
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -46,6 +46,15 @@ def with_statuses(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def show_version(asked: bool) -> None:
+    """Print the release and exit, if that is asked for."""
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hman-control {version('hman-control')}")
+        raise typer.Exit
+
+
 def build_app(names: tuple[str, ...]) -> typer.Typer:
     """Return the application with these commands."""
     app = typer.Typer(
@@ -57,7 +66,14 @@ def build_app(names: tuple[str, ...]) -> typer.Typer:
     )
 
     @app.callback()
-    def hman() -> None:
+    def hman(
+        _version: Annotated[
+            bool,
+            typer.Option(
+                "--version", callback=show_version, is_eager=True, help="Show the release."
+            ),
+        ] = False,
+    ) -> None:
         """Record how a person traces a curve, learn their style, and trace with them."""
 
     for name in names:

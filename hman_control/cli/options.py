@@ -1,8 +1,10 @@
 """Options that several commands share. Heavy modules are imported only when a command runs."""
 
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from hman_drivers.errors import InputError
 
@@ -25,6 +27,13 @@ Duration = Annotated[float | None, Option(metavar="S", help="Seconds of tracing.
 Laps = Annotated[float | None, Option(metavar="N", help="Laps to trace, in place of --duration.")]
 Rate = Annotated[float, Option(metavar="HZ", help="Ticks per second, from 100 to 2000.")]
 Force = Annotated[bool, Option("--force", help="Overwrite existing files.")]
+
+
+def output_file(typed: str) -> Path:
+    """Parse the name of a file to write. `Path` would drop the slash that makes it a folder's."""
+    if typed.endswith(("/", os.sep)):
+        raise BadParameter(f"{typed} is a folder: name a file")
+    return Path(typed)
 
 
 def placed_curve(

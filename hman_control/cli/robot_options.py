@@ -5,9 +5,17 @@ from typing import Annotated
 
 from typer import Option
 
+from hman_control.cli.options import output_file
+
 Robot = Annotated[str, Option("--robot", metavar="ROBOT", help="'sim', or a robot's TOML profile.")]
 TrialPath = Annotated[
-    Path, Option("--out", metavar="TRIAL.csv", help="The trial to write. Its JSON goes beside it.")
+    Path,
+    Option(
+        "--out",
+        parser=output_file,
+        metavar="TRIAL.csv",
+        help="The trial to write. Its JSON goes beside it.",
+    ),
 ]
 Publish = Annotated[str, Option(metavar="ENDPOINT", help="Where every tick is published.")]
 Keys = Annotated[

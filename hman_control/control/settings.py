@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from hman_control.learning.generator import PathKind
 from hman_drivers.errors import InputError, require_range
+from hman_drivers.keys import checked_table
 from hman_drivers.profile import Table
 
 ModeName = Literal["lead", "assist", "follow"]
@@ -64,8 +65,9 @@ class Settings(Table, frozen=True, kw_only=True):
         }
         try:
             return msgspec.convert(values, Settings)
-        except msgspec.ValidationError as error:
-            raise InputError(f"bad setting: {error}".replace("`$.", "`")) from None
+        except msgspec.ValidationError:
+            # Too slow to come first during a trial, but it words the error for a person.
+            return checked_table(values, Settings)
 
 
 LIVE_SETTINGS = frozenset(

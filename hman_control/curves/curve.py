@@ -163,7 +163,8 @@ class Curve:
 
     def moved(self, dx: float, dy: float) -> Self:
         """Return this curve shifted, in metres."""
-        require_range("shift", math.hypot(dx, dy), 0, 10, "m")
+        require_range("the shift along x", dx, -10, 10, "m")
+        require_range("the shift along y", dy, -10, 10, "m")
         return replace(self, points=self.points + np.array([dx, dy]))
 
     def reversed(self) -> Self:

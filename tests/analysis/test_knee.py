@@ -75,7 +75,7 @@ def test_the_laws_intervals_cover_the_truth_and_are_narrow():
     [
         ({"curve": "circle"}, "circle"),
         ({"curve": "circle", "tempo_sd": 0.15, "wobble_m": 0.004}, "circle"),
-        ({"exponent": 0, "tempo_sd": 0.1}, "stays level"),
+        ({"exponent": 0, "tempo_sd": 0.1}, "does not fall"),
         ({"curve": "ellipse", "kappa_c": 2, "v_c": 0.4, "tempo_sd": 0.1}, "level off"),
     ],
 )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from hman_control.cli.options import Force, Move, Rotate, Scale, placed_curves
+from hman_control.cli.options import Force, Move, Rotate, Scale, output_file, placed_curves
 from hman_control.cli.trace_options import Columns, LengthUnit, TimeUnit
 from hman_drivers.errors import InputError
 
@@ -37,7 +37,12 @@ def analyze(
         bool, Option("--json", help="Print an object, or for several traces an array of them.")
     ] = False,
     report: Annotated[
-        Path | None, Option(metavar="REPORT.html", help="Write one self-contained page of figures.")
+        Path | None,
+        Option(
+            parser=output_file,
+            metavar="REPORT.html",
+            help="Write one self-contained page of figures.",
+        ),
     ] = None,
     figures: Annotated[
         Path | None, Option(metavar="DIR", help="Save each of the report's figures there.")

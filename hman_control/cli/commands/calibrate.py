@@ -11,7 +11,12 @@ from hman_control.cli import options, robot_options
 def calibrate(
     robot: robot_options.Robot,
     out: Annotated[
-        Path, Option(metavar="ROBOT.toml", help="ROBOT's keys, with what was measured.")
+        Path,
+        Option(
+            parser=options.output_file,
+            metavar="ROBOT.toml",
+            help="ROBOT's keys, with what was measured.",
+        ),
     ],
     simulated_time: robot_options.SimulatedTime = False,
     centred: robot_options.Centred = False,

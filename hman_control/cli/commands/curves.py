@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hman_control.cli.options import Force, Move, Reverse, Rotate, Scale, placed_curve
+from hman_control.cli.options import Force, Move, Reverse, Rotate, Scale, output_file, placed_curve
 
 
 def curves(
@@ -15,7 +15,8 @@ def curves(
     ] = None,
     curve: Annotated[list[str] | None, Option("--curve", hidden=True)] = None,
     out: Annotated[
-        Path | None, Option(metavar="FIGURE", help="Draw them to a PNG, SVG or PDF file.")
+        Path | None,
+        Option(parser=output_file, metavar="FIGURE", help="Draw them to a PNG, SVG or PDF file."),
     ] = None,
     robot: Annotated[
         str, Option(metavar="ROBOT", help="`sim` or a TOML profile, for its workspace.")

@@ -20,7 +20,12 @@ def emulate(
         int | None, Option(metavar="N", help="0 takes any free port. Imperial's default is 5000.")
     ] = None,
     write_profile: Annotated[
-        Path | None, Option(metavar="ROBOT.toml", help="Write a profile that reaches it.")
+        Path | None,
+        Option(
+            parser=options.output_file,
+            metavar="ROBOT.toml",
+            help="Write a profile that reaches it.",
+        ),
     ] = None,
     link_delay_s: Annotated[
         float | None, Option(metavar="S", help="The link's round trip.  [default: 0.005]")
@@ -42,7 +47,12 @@ def emulate(
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds every kind of noise.")] = None,
     log: Annotated[
-        Path | None, Option(metavar="LOG.csv", help="Log true forces, positions and connections.")
+        Path | None,
+        Option(
+            parser=options.output_file,
+            metavar="LOG.csv",
+            help="Log true forces, positions and connections.",
+        ),
     ] = None,
     controls: Annotated[
         bool,

@@ -15,7 +15,10 @@ def force(
         Option(metavar="HANDS_OFF.csv", help="The same condition, run with nobody holding on."),
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="FORCE.csv", help="Write t,x,y,person_fx,person_fy.")
+        Path | None,
+        Option(
+            parser=options.output_file, metavar="FORCE.csv", help="Write t,x,y,person_fx,person_fy."
+        ),
     ] = None,
     overwrite: options.Force = False,
 ) -> None:

@@ -16,6 +16,7 @@ from hman_control.cli.options import (
     Reverse,
     Rotate,
     Scale,
+    output_file,
     placed_curve,
 )
 
@@ -23,7 +24,9 @@ from hman_control.cli.options import (
 def generate(
     model: Annotated[Path, Argument(metavar="MODEL.json", help="A model from `hman train`.")],
     curve: CurveName,
-    out: Annotated[Path, Option(metavar="TRACE.csv", help="The trace to write.")],
+    out: Annotated[
+        Path, Option(parser=output_file, metavar="TRACE.csv", help="The trace to write.")
+    ],
     duration: Duration = None,
     laps: Laps = None,
     path: motion_options.PathKind = "exact",

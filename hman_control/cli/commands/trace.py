@@ -46,7 +46,12 @@ def trace(
         bool, Option(help="With --adapt, change the speed profile and a personal path too.")
     ] = True,
     save_adapted: Annotated[
-        Path | None, Option(metavar="MODEL.json", help="With --adapt, save the result as a model.")
+        Path | None,
+        Option(
+            parser=options.output_file,
+            metavar="MODEL.json",
+            help="With --adapt, save the result as a model.",
+        ),
     ] = None,
     participant: robot_options.Participant = "",
     hand: robot_options.Hand = "unknown",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from hman_control.cli.options import Force, Move, Rotate, Scale, placed_curves
+from hman_control.cli.options import Force, Move, Rotate, Scale, output_file, placed_curves
 from hman_control.cli.trace_options import Columns, LengthUnit, TimeUnit
 
 if TYPE_CHECKING:
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def train(
     traces: Annotated[list[Path], Argument(metavar="TRACE...", help="One person's traces.")],
-    out: Annotated[Path, Option(metavar="MODEL.json", help="The model to write.")],
+    out: Annotated[
+        Path, Option(parser=output_file, metavar="MODEL.json", help="The model to write.")
+    ],
     curve: Annotated[
         list[str] | None,
         Option(
