@@ -13,6 +13,25 @@ const COUNTDOWN_S = 3;
 /** The newest recording that this page has seen end, and the one last trained on. */
 let recording = null;
 let learned = null;
+/** The model and the trial whose speeds are charted. */
+let charted = null;
+
+addEventListener("pagehide", () =>
+  sessionStorage.setItem("steps", JSON.stringify({ recording, charted })),
+);
+
+/** Take up where this tab was before a reload, as far as the server is still there too. */
+function recall(status) {
+  const before = JSON.parse(sessionStorage.getItem("steps")) ?? {};
+  if (status.last_trial) recording ??= before.recording ?? null;
+  if (status.model) learned = recording;
+  if (status.model && before.charted?.[0] === status.model.name) chart(...before.charted);
+}
+
+function chart(model, trial) {
+  charted = [model, trial];
+  showSpeeds(model, trial);
+}
 
 function nextStep(status) {
   if (recording && recording !== learned) return "train";
@@ -36,7 +55,7 @@ async function train(traces, method) {
   const first = !live.status.model;
   try {
     const { name } = await call("train", { traces, method });
-    showSpeeds(name, traces[0]);
+    chart(name, traces[0]);
   } finally {
     learned = recording;
   }
@@ -102,7 +121,7 @@ watch((status) => {
   if (last?.kind === "record") recording = last.name;
   if (!greeted) {
     greeted = true;
-    if (status.model) learned = recording;
+    recall(status);
     $("#labels").open = !robot.simulated;
   }
   const blocked = Boolean(hindrance(status) || status.fault) || underWay(status) || busy.length > 0;
