@@ -64,7 +64,7 @@ def test_a_folder_is_a_struct_array_or_a_file_each(tmp_path):
         ("shown.csv", "a.mat", {"subject": "1"}, "belong to --format bids"),
         ("shown.csv", "a.mat", {"format": "bids"}, "is a folder"),
         ("shown.csv", "a", {"format": "hdf5"}, "unknown format"),
-        ("model.json", "a.mat", {}, "not a trial"),
+        ("model.json", "a.mat", {}, "is a model"),
         ("absent.csv", "a.mat", {}, "no such file"),
         ("empty", "a.mat", {}, "holds no trials"),
         ("shown.csv", ".", {"force": True}, "holds other files"),

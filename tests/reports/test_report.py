@@ -133,7 +133,8 @@ def test_a_trial_that_was_stopped_at_once_still_shows_what_happened(tmp_path):
     for options, message in (
         ({"out": tmp_path / "r.html", "figures": tmp_path / "f", "figure_format": "png"}, "exists"),
         ({"out": folder / "stopped.csv", "force": True}, "also an input"),
-        ({"out": folder / "shown.csv", "force": True}, r"end the name .* in \.html"),
+        ({"out": folder / "shown.csv", "force": True}, "is a trial"),
+        ({"out": tmp_path / "r.csv"}, r"end the name .* in \.html"),
         ({"model": folder / "shown.json"}, "not a model"),
         ({"figure_format": "gif"}, "unknown figure format"),
     ):
