@@ -19,6 +19,7 @@ from hman_control.remote.replies import encode_reply
 from hman_control.remote.steps import Pending
 from hman_control.service.endpoints import DEFAULT_COMMANDS
 from hman_control.service.listener import Listener
+from hman_control.service.priority import keep_freed_memory
 from hman_control.service.session import ATTENTION, Session
 
 OPTIONS = {zmq.MAXMSGSIZE: 32_000_000, zmq.RCVHWM: 2, zmq.SNDHWM: 500}
@@ -42,6 +43,7 @@ class CommandServer:
         self, session: Session, listen: str = DEFAULT_COMMANDS, operator: OrderTaker | None = None
     ) -> None:
         self.session = session
+        keep_freed_memory()  # A flood of large frames would otherwise cost ticks.
         self._listener = Listener(zmq.ROUTER, listen, session.keys, "listen", OPTIONS)
         self.endpoint = self._listener.endpoint
         self.board = Board(session, operator)

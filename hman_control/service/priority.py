@@ -1,9 +1,10 @@
 """Asking the system for prompt wake-ups. Everything also works where it says no."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 SERVO, WATCHDOG = 50, 51
 """The watchdog outranks the servo, so that it can end one that spins."""
@@ -36,8 +37,6 @@ def hurried(priority: int | None) -> Iterator[bool]:
             if allowed:  # Only a privileged thread may clear the flag again.
                 os.sched_setscheduler(0, before[0] | private, before[1])
     elif sys.platform == "win32":
-        import ctypes
-
         kernel, this_thread = ctypes.windll.kernel32, ctypes.c_void_p(-2)
         highest, time_critical = 2, 15
         before = kernel.GetThreadPriority(this_thread)
@@ -51,3 +50,15 @@ def hurried(priority: int | None) -> Iterator[bool]:
             ctypes.windll.winmm.timeEndPeriod(1)
     else:
         yield False
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large buffers, not map and unmap each one.
+
+    In a virtual machine, that churn can stall every core for tens of milliseconds.
+    """
+    if sys.platform == "linux":
+        trim_threshold, mmap_threshold = -1, -3
+        with suppress(AttributeError):  # Not every C library has mallopt.
+            ctypes.CDLL(None).mallopt(trim_threshold, 1 << 28)
+            ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
