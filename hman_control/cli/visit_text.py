@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import groupby
 from statistics import fmean
 
-from hman_control.visits.journal import KEPT
+from hman_control.recordings.metadata import SOUND
 from hman_control.visits.plan import VisitPlan
 from hman_control.visits.running import VisitReport
 from hman_control.visits.status import Status
@@ -51,7 +51,7 @@ def report_text(report: VisitReport) -> str:
     groups = defaultdict(list)
     with report.results.open(encoding="utf-8-sig", newline="") as file:
         for row in csv.DictReader(file):
-            if row["status"] in KEPT:
+            if row["status"] in SOUND:
                 groups[f"{row['block']} {row['condition']}"].append(row)
     width = max(map(len, groups), default=0)
     titles = {"lap_s": "lap s", "tracking_rms_mm": "error mm", "force_n": "force N"}

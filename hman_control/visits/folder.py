@@ -11,10 +11,9 @@ from filelock import FileLock, Timeout
 
 from hman_control.files.reading import MEGABYTE, read_bytes
 from hman_control.files.writing import PathLike, write_atomically
-from hman_control.recordings.metadata import Ending, read_metadata, sidecar_of
+from hman_control.recordings.metadata import SOUND, Ending, read_metadata, sidecar_of
 from hman_control.visits.journal import (
     JOURNAL,
-    KEPT,
     PROTOCOL_COPY,
     Attempt,
     AttemptStatus,
@@ -107,7 +106,7 @@ class VisitFolder:
     def end(self, attempt: Attempt, status: AttemptStatus, reason: str = "") -> None:
         """Note how an attempt ended, for the next `save`. Its own files say so until then."""
         attempt.status, attempt.reason = status, reason
-        attempt.open, attempt.stands = False, status in (*KEPT, "skipped")
+        attempt.open, attempt.stands = False, status in (*SOUND, "skipped")
         if not (self.path / attempt.file).exists():
             attempt.file = ""
 

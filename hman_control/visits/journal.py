@@ -17,7 +17,6 @@ LONGEST_REASON = 500
 
 Setting = Literal["real", "simulated", "rehearsal"]
 AttemptStatus = Literal[Outcome, "rejected", "skipped", "failed"]
-KEPT = SOUND
 
 
 class Attempt(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -40,7 +39,7 @@ class Attempt(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def kept(self) -> bool:
         """Whether its data count."""
-        return self.stands and self.status in KEPT
+        return self.stands and self.status in SOUND
 
 
 class Journal(msgspec.Struct, kw_only=True):

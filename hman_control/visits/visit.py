@@ -6,14 +6,14 @@ from time import perf_counter
 from typing import Self
 
 from hman_control.control.tasks import Task
-from hman_control.recordings.metadata import Outcome
+from hman_control.recordings.metadata import SOUND, Outcome
 from hman_control.recordings.trial import Trial
 from hman_control.service.outcomes import account_of
 from hman_control.service.session import ATTENTION, Session
 from hman_control.visits.conditions import Condition
 from hman_control.visits.folder import VisitFolder
 from hman_control.visits.gate import Gate
-from hman_control.visits.journal import KEPT, Attempt, checked_reason
+from hman_control.visits.journal import Attempt, checked_reason
 from hman_control.visits.plan import Step
 from hman_control.visits.preparation import prepare_tasks, train_block
 from hman_control.visits.results import update_results
@@ -230,7 +230,7 @@ class Visit:
         self.folder.end(attempt, ended.outcome, ended.reason)
         self._attempt, self._stale, self._pending = None, True, self.folder.pending()
         self._gate.passed(step, self._now())
-        if ended.outcome not in KEPT:
+        if ended.outcome not in SOUND:
             self._hold(account_of(trial), "robot")
         elif ended.outcome != "completed":
             self._hold(f"Trial {step.trial} ended early. It is kept unless it is redone.")
