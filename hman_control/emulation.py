@@ -11,10 +11,10 @@ import tomli_w
 
 from hman_control.files.reading import read_toml
 from hman_control.files.writing import PathLike, require_writable, write_atomically
-from hman_control.service.signals import REASONS
+from hman_control.runtime.signals import REASONS
 from hman_drivers.errors import InputError, located
 from hman_drivers.registry import parse_profile
-from hman_sim.emulation.running import RunningEmulator
+from hman_sim.emulators.running import RunningEmulator
 from hman_sim.profile import SimProfile
 
 if TYPE_CHECKING:

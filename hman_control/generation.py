@@ -5,15 +5,14 @@ from array import array
 
 import numpy as np
 
-from hman_control.control.conditions import generator_for
-from hman_control.control.rates import require_rate
-from hman_control.control.settings import Extent, ProfileName, Settings
+from hman_control.control.settings import Extent, ProfileName, Settings, require_rate
+from hman_control.control.speed_profiles import generator_for
 from hman_control.curves.curve import Curve
+from hman_control.curves.trace import Trace
 from hman_control.files.curves import load_curve
 from hman_control.files.models import load_model
 from hman_control.files.writing import PathLike
-from hman_control.learning.generator import Model, PathKind
-from hman_control.traces.trace import Trace
+from hman_control.learning.model import Model, PathKind
 from hman_drivers.errors import InputError, require_range
 
 MOST_SAMPLES = 7_200_000

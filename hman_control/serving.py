@@ -4,18 +4,18 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
-from hman_control.console.launch import Offer, Page
 from hman_control.files.profiles import load_profile
+from hman_control.files.trials.trial import TrialInterrupted
 from hman_control.files.writing import PathLike
-from hman_control.remote.data_folder import DataFolder
-from hman_control.remote.operator import Operator
-from hman_control.remote.server import CommandServer
-from hman_control.service.consent import Ask, require_centred, require_power
-from hman_control.service.endpoints import DEFAULT_COMMANDS, DEFAULT_STREAM, bindable
-from hman_control.service.keys import ServerKeys, load_server_keys
-from hman_control.service.outcomes import TrialInterrupted
-from hman_control.service.session import Session
-from hman_control.service.signals import stopping_on_signals
+from hman_control.runtime.consent import Ask, require_centred, require_power
+from hman_control.runtime.endpoints import DEFAULT_COMMANDS, DEFAULT_STREAM, bindable
+from hman_control.runtime.keys import ServerKeys, load_server_keys
+from hman_control.runtime.session import Session
+from hman_control.runtime.signals import stopping_on_signals
+from hman_control.server.command_server import CommandServer
+from hman_control.server.data_folder import DataFolder
+from hman_control.server.service import Operator
+from hman_control.server.web.page import Offer, Page
 from hman_drivers.errors import InputError, RobotError
 from hman_drivers.profile import Profile
 
@@ -90,7 +90,7 @@ def _operate(
     try:
         with stopping_on_signals(leave), attached:
             try:
-                with session.hurried():
+                with session.helper_priority():
                     while server.running and not leaving:
                         operator.work()
             finally:  # Here, a second Ctrl-C cannot cut this short.

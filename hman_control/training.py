@@ -7,13 +7,13 @@ from typing import Any, Literal, get_args
 from hman_control.curves.curve import Curve
 from hman_control.files.curves import load_curve
 from hman_control.files.traces import TraceSource
+from hman_control.files.trials.sources import open_source
 from hman_control.files.writing import PathLike
 from hman_control.learning.demonstration import demonstration
 from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.paper.network import Activation
 from hman_control.learning.style.model import StyleModel
 from hman_control.learning.style.training import train_style
-from hman_control.recordings.sources import open_source
 from hman_drivers.errors import InputError, UnknownNameError
 
 Method = Literal["style", "paper"]

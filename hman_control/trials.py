@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from hman_control.console.launch import Offer, Page
 from hman_control.control.settings import Extent, Settings
 from hman_control.control.tasks import Task, TracingTask
 from hman_control.curves.curve import Curve
+from hman_control.experiment.spec import recording_task, tracing_task
 from hman_control.files.models import save_model
 from hman_control.files.profiles import load_profile
+from hman_control.files.trials.claim import require_free_trial
+from hman_control.files.trials.metadata import checked_labels, sidecar_of
+from hman_control.files.trials.trial import Trial
 from hman_control.files.writing import PathLike, require_apart, require_writable
-from hman_control.learning.generator import Model
-from hman_control.recordings.claim import require_free_trial
-from hman_control.recordings.metadata import checked_labels, sidecar_of
-from hman_control.recordings.trial import Trial
-from hman_control.service.consent import Ask, require_centred, require_power
-from hman_control.service.describing import pace_of
-from hman_control.service.endpoints import DEFAULT_STREAM
-from hman_control.service.keys import ServerKeys
-from hman_control.service.preparing import recording_task, tracing_task
-from hman_control.service.session import Progress, Session
+from hman_control.learning.model import Model
+from hman_control.runtime.consent import Ask, require_centred, require_power
+from hman_control.runtime.endpoints import DEFAULT_STREAM
+from hman_control.runtime.keys import ServerKeys
+from hman_control.runtime.metadata import pace_of
+from hman_control.runtime.session import Progress, Session
+from hman_control.server.web.page import Offer, Page
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
 
@@ -161,7 +161,7 @@ def _connected(
         if screen is None:
             yield session
             return
-        from hman_control.console.attending import attended_trial
+        from hman_control.server.web.page import attended_trial
 
         with attended_trial(screen, session, task):
             yield session

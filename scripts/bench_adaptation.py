@@ -14,11 +14,10 @@ from pathlib import Path
 import numpy as np
 
 import hman_control as hman
-from hman_control.control.states import Phase
+from hman_control.control.sample import Sample, ServoState
 from hman_control.curves.alignment import align
-from hman_control.recordings.sample import Sample
-from hman_control.service import messages
-from hman_control.service.rehearsal import Rehearsal
+from hman_control.runtime import messages
+from hman_control.runtime.simulated_time import Rehearsal
 from hman_drivers.profile import Limits
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
@@ -90,7 +89,7 @@ def run(model, curve, settings, profile, laps):
     def take(report):
         if isinstance(report, messages.Ended):
             endings.append(report.ending)
-        elif isinstance(report, Sample) and report.state_code == Phase.TRACING:
+        elif isinstance(report, Sample) and report.state_code == ServoState.TRACING:
             samples.append((report.x, report.y, report.ref_x, report.ref_y, report.laps))
             forces.append(math.hypot(*world.person_force))
 

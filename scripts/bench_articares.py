@@ -17,7 +17,7 @@ import psutil
 
 from hman_drivers.registry import parse_profile
 from hman_drivers.robot import Impedance
-from hman_sim.emulation.running import RunningEmulator
+from hman_sim.emulators.running import RunningEmulator
 
 HOLD = Impedance(0.002, 0.0, 0.0, 0.0, 1000.0, 40.0, 0.0, 0.0, 20.0)
 

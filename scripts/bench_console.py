@@ -19,7 +19,7 @@ import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.console.pages import CHROMIUM, launch, order, served
+from tests.server.web.pages import CHROMIUM, launch, order, served
 
 LEAST_FPS, LONGEST_MEDIAN_MS = 59.0, 20.0
 """A display of "60 Hz" may run at 59.94."""

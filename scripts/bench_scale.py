@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from hman_control.curves.alignment import align
+from hman_control.curves.trace import Trace
 from hman_control.curves.tracker import closest_arc
 from hman_control.files.curves import load_curve
 from hman_control.files.traces import read_trace, write_trace
-from hman_control.traces.trace import Trace
 
 
 def eight(p):

@@ -15,7 +15,7 @@ import psutil
 import zmq
 
 import hman_control as hman
-from hman_control.service.endpoints import ANY_FREE_PORT
+from hman_control.runtime.endpoints import ANY_FREE_PORT
 
 FLOODS = {
     "valid requests": [msgpack.packb({"command": name}) for name in ("status", "curve", "events")],

@@ -19,9 +19,8 @@ from loop_rate_limiters import RateLimiter
 from movement_primitives.dmp import DMP
 
 import hman_control as hman
-from hman_control.service.deadlines import Deadlines
-from hman_control.service.endpoints import ANY_FREE_PORT
-from hman_control.service.priority import SERVO, hurried
+from hman_control.runtime.endpoints import ANY_FREE_PORT
+from hman_control.runtime.realtime import SERVO, Deadlines, thread_priority
 from scripts.faults.subject import simulated_model
 
 
@@ -111,7 +110,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             timing, drift, cpu, latency, realtime = service(rate, seconds, Path(folder))
         peer, peer_drift = empty_peer_loop(rate, seconds)
-        with hurried(SERVO):
+        with thread_priority(SERVO):
             paced = dmp_step(rate)
         hot, hop, tick = dmp_step(0), bare_hop(rate), timing.work_us.p50
         error = timing.period_error_us.p99

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from paper import experiments, published
 
-from hman_control.figures.style import figure_format, save_figure
 from hman_control.files.traces import read_trace
+from hman_control.reports.figures.style import figure_format, save_figure
 from hman_drivers.errors import InputError
 
 ROOT = Path(__file__).resolve().parents[1]

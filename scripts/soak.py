@@ -12,7 +12,7 @@ import psutil
 import zmq
 
 import hman_control as hman
-from hman_control.service.endpoints import ANY_FREE_PORT
+from hman_control.runtime.endpoints import ANY_FREE_PORT
 from scripts.faults.subject import simulated_model
 
 BUSY = "import sys, time\nend = time.time() + float(sys.argv[1])\nwhile time.time() < end: pass"

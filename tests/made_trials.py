@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import hman_control as hman
-from tests.visits.protocols import RECORDINGS, rehearsal, stepping, until
+from tests.experiment.protocols import RECORDINGS, rehearsal, stepping, until
 
 NASTY = '=1+1\t"<script>alert(1)</script>" $\\frac$\nü 手 😀'
 UNSEEN = {"simulated_time": True, "publish": None}

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import hman_control as hman
-from hman_control.service.endpoints import ANY_FREE_PORT
+from hman_control.runtime.endpoints import ANY_FREE_PORT
 from tests.support import ROOT
 
 

@@ -24,7 +24,7 @@ def test_a_planned_task_unpickles_and_steps_with_numpy_alone(method, tmp_path):
     task = tracing_task(model, "eight", Settings(), Extent(laps=1), load_profile("sim"))
     (tmp_path / "task").write_bytes(pickle.dumps(task))
     loaded = modules_after(
-        "import pickle, hman_control.service.servo_process\n"
+        "import pickle, hman_control.runtime.servo_process\n"
         "pickle.load(open(sys.argv[1], 'rb')).plan.generator.step(0.01)",
         tmp_path / "task",
     )
@@ -35,8 +35,8 @@ def test_a_planned_task_unpickles_and_steps_with_numpy_alone(method, tmp_path):
 @pytest.mark.parametrize("name", ["analyze", "export"])
 def test_reading_a_visits_trials_loads_nothing_that_runs_one(name):
     loaded = modules_after(f"from hman_control import {name}")
-    assert "hman_control.visits.contents" in loaded
-    assert not loaded & {"zmq", "hman_control.service.session", "hman_control.training"}
+    assert "hman_control.files.visits" in loaded
+    assert not loaded & {"zmq", "hman_control.runtime.session", "hman_control.training"}
 
 
 def test_a_visit_is_read_and_begun_without_scipy():

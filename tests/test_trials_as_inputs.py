@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hman_control as hman
-from hman_control.cli.own_inputs import require_inputs_spared
+from hman_control.cli.main import require_inputs_spared
 from hman_control.files.writing import write_atomically
 from tests import made_trials
 from tests.support import hman as run

@@ -42,6 +42,6 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, wheel):
 
 
 def test_the_wheel_holds_every_file_of_the_page(wheel):
-    files = (ROOT / "hman_control/console/static").iterdir()
+    files = (ROOT / "hman_control/server/web/static").iterdir()
     with zipfile.ZipFile(wheel) as archive:
         assert {file.relative_to(ROOT).as_posix() for file in files} <= set(archive.namelist())

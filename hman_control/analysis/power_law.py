@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hman_control.arrays import Array
-from hman_control.traces.kinematics import REST_SPEED
+from hman_control.curves.kinematics import REST_SPEED
 from hman_drivers.errors import InputError
 
 EXPONENT = 1 / 3

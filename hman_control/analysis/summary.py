@@ -1,22 +1,38 @@
-"""Every measure of one trace."""
+"""Every measure of one trace, as a whole and by place."""
 
 import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hman_control.analysis.knee import estimate_law
 from hman_control.analysis.laps import starts_by_recurrence, starts_on_curve
 from hman_control.analysis.results import Analysis, Distance, Laps
-from hman_control.analysis.smoothness import sparc
+from hman_control.arrays import Array
 from hman_control.curves.alignment import Alignment, align
 from hman_control.curves.curve import Curve
-from hman_control.curves.following import require_following
-from hman_control.curves.places import Places
-from hman_control.traces.kinematics import STEP, Kinematics, kinematics
-from hman_control.traces.trace import Trace
+from hman_control.curves.kinematics import STEP, Kinematics, kinematics
+from hman_control.curves.places import Places, require_following
+from hman_control.curves.trace import Trace
 from hman_drivers.errors import InputError
+
+HIGHEST_HZ, FAINTEST, PADDING = 10.0, 0.05, 4
+"""The published defaults: band, amplitude threshold, and doublings of the spectrum's length."""
+
+
+def sparc(speed: Array, step: float) -> float:
+    """Return the smoothness of one movement's speed, sampled every `step` seconds.
+
+    A single smooth reach scores about -1.4, and every hesitation makes it more negative.
+    """
+    size = 2 ** (math.ceil(math.log2(len(speed))) + PADDING)
+    spectrum = np.abs(np.fft.rfft(speed, size))[: int(HIGHEST_HZ * size * step) + 1]
+    spectrum /= spectrum.max()
+    last = max(int(np.flatnonzero(spectrum >= FAINTEST)[-1]), 1)
+    return -float(np.hypot(1 / last, np.diff(spectrum[: last + 1])).sum())
+
 
 PLACES, FEWEST_SAMPLES = 50, 10
 LONGEST_MOVEMENT = 20.0
@@ -134,3 +150,56 @@ def _mean_sparc(motion: Kinematics, laps: list[Span]) -> float | None:
         if motion.measured[part].all() and motion.moving[part].any()
     ]
     return float(np.mean(scores)) if scores else None
+
+
+FINE_PLACES = 200
+PER_CENT = np.arange(FINE_PLACES) * (100 / FINE_PLACES)
+"""Where each place lies in its lap."""
+
+
+def has_places(found: Examination) -> bool:
+    """Say whether a trace follows a curve or, failing that, repeats itself."""
+    return found.alignment is not None or bool(found.laps)
+
+
+def by_place(found: Examination, values: Array) -> Array:
+    """Return a row per lap of `values`, which go with the samples of `found.motion`.
+
+    Each is the value as the hand first passed a place. It is NaN where that was not recorded.
+    """
+    progress, known = _progress(found)
+    progress = np.maximum.accumulate(progress)
+    laps = np.arange(np.floor(progress[0]), max(np.ceil(progress[-1]), np.floor(progress[0]) + 1))
+    places = laps[:, None] + PER_CENT / 100
+    seen = np.interp(places, progress, known.astype(float), left=0, right=0) == 1
+    rows: Array = np.where(seen, np.interp(places, progress, values), np.nan)[seen.any(axis=1)]
+    return rows
+
+
+def percentiles(rows: Array, per_cent: list[float]) -> Array:
+    """Return a row for each percentile over the laps, with NaN at places that none passed."""
+    result, seen = np.full((len(per_cent), FINE_PLACES), np.nan), ~np.isnan(rows).all(axis=0)
+    if seen.any():
+        result[:, seen] = np.nanpercentile(rows[:, seen], per_cent, axis=0)
+    return result
+
+
+def unbroken_laps(found: Examination) -> Array:
+    """Return the times between which the longest run of consecutive laps was made.
+
+    Laps that were found without a curve begin at the same place only within such a run.
+    """
+    spans = np.array(found.laps)
+    run = max(np.split(spans, np.flatnonzero(spans[1:, 0] != spans[:-1, 1]) + 1), key=len)
+    return np.append(run[:, 0], run[-1, 1])
+
+
+def _progress(found: Examination) -> tuple[Array, NDArray[np.bool_]]:
+    """Return how many laps each sample has come, and whether that is known."""
+    motion, alignment = found.motion, found.alignment
+    if alignment is not None:
+        return alignment.s / alignment.curve.length, motion.measured
+    edges = unbroken_laps(found)
+    travelled = np.cumsum(motion.speed)
+    progress = np.interp(travelled, np.interp(edges, motion.t, travelled), np.arange(len(edges)))
+    return progress, motion.measured

@@ -3,24 +3,52 @@
 import functools
 import importlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
-from hman_control.cli import commands
-from hman_control.cli.own_inputs import require_inputs_spared
+from hman_control.files.writing import require_apart
 from hman_drivers.errors import HmanError, InputError
+
+OUTPUTS = ("log", "out", "report", "save_adapted", "write_profile")
+NAME_OR_FILE = ("curve", "names", "robot", "model")
+"""Arguments that are text, because they can be a built-in's name as well as a file's."""
+
+
+def require_inputs_spared(arguments: Mapping[str, object]) -> None:
+    """Refuse arguments under which a command would write over a file that it reads."""
+    outputs: list[Path] = []
+    inputs: list[Path] = []
+    for name, given in arguments.items():
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(value, Path):
+                (outputs if name in OUTPUTS else inputs).append(value)
+            elif isinstance(value, str) and name in NAME_OR_FILE:
+                inputs += [Path(value), Path(value.rpartition("#")[0])]  # As in drawing.svg#id.
+    for output in outputs:
+        require_apart(output, inputs)
+
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 3, 130
 
-COMMANDS = (
-    *("demo", "curves", "record", "train", "generate", "trace", "run", "serve"),
-    *("analyze", "force", "export", "lsl", "check", "calibrate", "home", "emulate", "keys"),
-)
-"""In the order of a lab's day. Each is a module of `commands`."""
+COMMANDS = {
+    "demo": "trials",
+    "curves": "learning",
+    "record": "trials",
+    **dict.fromkeys(("train", "generate"), "learning"),
+    "trace": "trials",
+    "run": "trials",
+    "serve": "serving",
+    **dict.fromkeys(("analyze", "force", "export"), "results"),
+    "lsl": "serving",
+    **dict.fromkeys(("check", "calibrate", "home", "emulate"), "hardware"),
+    "keys": "serving",
+}
+"""Each command's module, in the order of a lab's day."""
 
 
 def leave(status: int, message: object) -> NoReturn:
@@ -77,7 +105,7 @@ def build_app(names: tuple[str, ...]) -> typer.Typer:
         """Record how a person traces a curve, learn their style, and trace with them."""
 
     for name in names:
-        module = importlib.import_module(f"{commands.__name__}.{name}")
+        module = importlib.import_module(f"hman_control.cli.{COMMANDS[name]}")
         command = getattr(module, name)
         app.command(name, short_help=command.__doc__.partition("\n")[0])(with_statuses(command))
     return app
@@ -88,4 +116,4 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # A name may have letters that the terminal lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     called = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
-    build_app(called or COMMANDS)(prog_name="hman")
+    build_app(called or tuple(COMMANDS))(prog_name="hman")

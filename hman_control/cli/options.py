@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import BadParameter, Option
 
@@ -52,3 +52,79 @@ def placed_curves(
     if not names and (scale, rotate_deg, *move_m) != (1, 0, 0, 0):
         raise InputError("--scale, --rotate-deg and --move-m place the curve: name it with --curve")
     return [placed_curve(name, scale, rotate_deg, move_m, False) for name in names]
+
+
+PathKind = Annotated[
+    Literal["exact", "personal"], Option(help="Stay on the curve, or round it as the person does.")
+]
+SpeedProfile = Annotated[
+    Literal["learned", "power-law", "constant", "inverse"],
+    Option(help="How speed varies along the path. All take the learned lap time."),
+]
+Exponent = Annotated[
+    float | None,
+    Option(
+        metavar="BETA",
+        help="By default 1/3. Speed goes as curvature^-BETA for power-law, and ^BETA for inverse.",
+    ),
+]
+Tempo = Annotated[float, Option(help="A factor on every speed.")]
+VariabilitySeed = Annotated[
+    int | None, Option(metavar="N", help="Vary from lap to lap as the person does, repeatably.")
+]
+
+
+Robot = Annotated[str, Option("--robot", metavar="ROBOT", help="'sim', or a robot's TOML profile.")]
+TrialPath = Annotated[
+    Path,
+    Option(
+        "--out",
+        parser=output_file,
+        metavar="TRIAL.csv",
+        help="The trial to write. Its JSON goes beside it.",
+    ),
+]
+Publish = Annotated[str, Option(metavar="ENDPOINT", help="Where every tick is published.")]
+Keys = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="CURVE keys from `hman keys`, needed beyond this machine."),
+]
+Yes = Annotated[bool, Option("--yes", help="Power a real robot without asking.")]
+NeedlessYes = Annotated[
+    bool, Option("--yes", help="Has no effect here, as nothing is powered. See --centred.")
+]
+Centred = Annotated[
+    bool, Option("--centred", help="The handle is at the centre of the workspace: do not ask.")
+]
+SimulatedTime = Annotated[
+    bool, Option("--simulated-time", help="Run the simulator as fast as it goes.")
+]
+Page = Annotated[
+    bool,
+    Option("--page/--no-page", help="Serve the console and the participant's view, locally."),
+]
+Participant = Annotated[str, Option(metavar="CODE", help="A code, never a name.")]
+Hand = Annotated[str, Option(metavar="left|right", help="The hand that holds the handle.")]
+Notes = Annotated[str, Option(help="Kept with the trial.")]
+
+
+Columns = Annotated[
+    str | None,
+    Option(
+        "--columns",
+        metavar="TIME,X,Y",
+        help="The trace's time and position columns, by name or by number from 1.",
+    ),
+]
+TimeUnit = Annotated[
+    str | None,
+    Option(
+        "--time-unit", metavar="s|ms|us|ns", help="The trace's time unit, if its header has none."
+    ),
+]
+LengthUnit = Annotated[
+    str | None,
+    Option(
+        "--length-unit", metavar="m|cm|mm", help="The trace's length unit, if its header has none."
+    ),
+]

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from typing import Self
 
 from hman_control.control.plan import CurveDoesNotFitError, round_down
-from hman_control.recordings.sample import Sample
-from hman_control.recordings.trial import Trial
-from hman_control.service import priority
+from hman_control.control.sample import Sample
+from hman_control.files.trials.trial import Trial
+from hman_control.runtime import realtime
 from hman_drivers.errors import InputError
 
 
@@ -58,7 +58,7 @@ class ProgressLine:
             self._began = sample.t
         self._sample = sample
 
-    @priority.hurried(priority.HELPER)
+    @realtime.thread_priority(realtime.HELPER)
     def _show(self) -> None:
         live, shown, said = sys.stderr.isatty(), False, None
         with suppress(OSError):

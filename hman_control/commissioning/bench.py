@@ -8,12 +8,11 @@ import msgspec
 
 from hman_control.commissioning.dialogue import ATTEMPTS, Dialogue
 from hman_control.control.pushes import Push
+from hman_control.control.sample import Sample
 from hman_control.control.tasks import ProbeTask
-from hman_control.recordings.sample import Sample
-from hman_control.recordings.trial import Trial
-from hman_control.service.consent import require_centred
-from hman_control.service.outcomes import TrialError, TrialInterrupted, account_of
-from hman_control.service.session import Progress, Session
+from hman_control.files.trials.trial import Trial, TrialError, TrialInterrupted, account_of
+from hman_control.runtime.consent import require_centred
+from hman_control.runtime.session import Progress, Session
 from hman_drivers.errors import InputError, RobotError
 from hman_drivers.profile import Profile
 from hman_sim.profile import SimProfile

@@ -7,26 +7,76 @@ from typing import Any
 
 from hman_control.commissioning import nudging, ruler
 from hman_control.commissioning.bench import Bench
-from hman_control.commissioning.dialogue import Answer, Dialogue, InputEndedError, Tell
+from hman_control.commissioning.dialogue import (
+    FORCES,
+    WEIGHTS,
+    Answer,
+    Dialogue,
+    InputEndedError,
+    Question,
+    Tell,
+)
 from hman_control.commissioning.findings import CalibrationError, Finding, judged
-from hman_control.commissioning.identification import Axis, Motion, fitted_axis
-from hman_control.commissioning.profile_text import measured_profile, profile_text
-from hman_control.commissioning.provisional import (
+from hman_control.commissioning.identification import Axis, Load, Motion, fitted_axis, fitted_load
+from hman_control.commissioning.profiles import (
     FINEST_STEP,
     FORCE_SCALE,
     LENGTH_SCALE,
     NOMINAL_NEWTONS,
     from_the_handle,
     in_counts,
+    measured_profile,
+    profile_text,
     with_keys,
 )
-from hman_control.commissioning.weighing import weigh
-from hman_control.control.pushes import SWAYS, Sway
-from hman_control.control.rig import Gains, Rig
+from hman_control.control.pushes import PULL_TRAVEL, SWAYS, Pull, Sway
+from hman_control.control.robot_model import Gains, RobotModel
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike, require_free, write_atomically
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
+
+HARDEST = 8.0
+"""The pull is held to what would speed the bare handle up by this many m/s²: 12 N for 1.5 kg."""
+LOADS = 1.0, 30.0
+ATTEMPTS = 3
+SET_UP = (
+    "With the handle at the centre, tie a cord to it that leads straight to the left, level and "
+    "just taut. Either run it over a pulley to a weight of about 500 g that rests on a support, or "
+    f"hook it to a fixed spring gauge of 20 N. The robot will slowly draw it up to "
+    f"{1e3 * PULL_TRAVEL:g} mm, wait a moment, and ease back: read a gauge at its highest. "
+    "Is it set up, with hands clear?"
+)
+
+
+def weigh(bench: Bench, axis: Axis, gains: Gains) -> float:
+    """Return the true newtons for each nominal one. `axis` is x, in nominal units."""
+    dialogue, rig = bench.dialogue, bench.session.rig
+    most = min(HARDEST * axis.mass + axis.coulomb, rig.force_limit)
+    problem = ""
+    for _ in range(ATTEMPTS):
+        if not dialogue.agrees("cord", SET_UP):
+            raise InputError("the pull was not agreed to, so no profile was written")
+        load = fitted_load(Motion(bench.push(Pull(gains, most)), 0, rig))
+        if load is None or load.misfit > 0.03:
+            problem = "the pull was short or uneven: take up any slack, or halve the load"
+        elif load.force < max(axis.coulomb, 0.3 * axis.mass):
+            problem = "the cord carried next to no load: it is slack, or the load is too light"
+        elif (newtons := _known_load(bench, load)) is None:
+            problem = "the weight did not hang free: it is too heavy, or the cord too stretchy"
+        else:
+            return newtons / load.force
+        dialogue.tell(f"That will not do, as {problem}.")
+    raise CalibrationError(Finding("force scale", "failed", problem, "Use another load."))
+
+
+def _known_load(bench: Bench, load: Load) -> float | None:
+    text = "Type the weight's mass or the gauge's highest reading, with its unit (500 g, 4.9 N):"
+    newtons, _ = bench.dialogue.quantity(Question("load", text), FORCES | WEIGHTS, LOADS, "N")
+    # A weight that never left its support stretches the cord as if that were a gauge.
+    question = "The load grew as the handle moved. Was that a spring gauge?"
+    return newtons if load.rise < 0.1 or bench.dialogue.agrees("gauge", question) else None
+
 
 GAIN_SHARE = 0.3
 """Of the stiffness that a trial may use, so that a mass misjudged threefold is still stable."""
@@ -139,7 +189,7 @@ def _identify(bench: Bench, nudges: nudging.Nudges) -> list[Axis]:
     return axes
 
 
-def _gains(axis: Axis, rig: Rig) -> Gains:
+def _gains(axis: Axis, rig: RobotModel) -> Gains:
     per_kilogram = rig.stable_gains(rig.delay).stiffness / min(rig.profile.dynamics.mass_kg)
     per_kilogram = min(GAIN_SHARE * per_kilogram, STIFFEST)
     return Gains(axis.mass * per_kilogram, 1.3 * axis.mass * math.sqrt(per_kilogram))

@@ -7,8 +7,8 @@ from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.closing import closing_finding
 from hman_control.commissioning.dialogue import Answer, Dialogue, Tell
 from hman_control.commissioning.findings import CheckReport, Finding
-from hman_control.commissioning.provisional import in_counts
-from hman_control.control.rates import require_rate
+from hman_control.commissioning.profiles import in_counts
+from hman_control.control.settings import require_rate
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
 from hman_drivers.errors import RobotError

@@ -13,8 +13,8 @@ from time import perf_counter, sleep
 from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.findings import Finding, judged
 from hman_control.control.pushes import Nudge
-from hman_control.recordings.sample import Sample
-from hman_control.service.supervisor import Supervisor
+from hman_control.control.sample import Sample
+from hman_control.runtime.supervisor import Supervisor
 from hman_drivers.errors import RobotError
 from hman_drivers.imperial.robot import ImperialRobot
 from hman_drivers.link.robot import LinkRobot

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from hman_control.files.cells import parse_cell
+from hman_control.files.tables import parse_cell
 from hman_drivers.errors import InputError
 
 GRAVITY = 9.81

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from hman_control.arrays import Array
-from hman_control.control.rig import Rig
-from hman_control.recordings.sample import Sample
+from hman_control.control.robot_model import RobotModel
+from hman_control.control.sample import Sample
 
 STEP = 0.002
 BLUR = 0.03
@@ -41,7 +41,7 @@ class Load(NamedTuple):
 class Motion:
     """One axis of a push on an even grid of time."""
 
-    def __init__(self, samples: list[Sample], axis: int, rig: Rig) -> None:
+    def __init__(self, samples: list[Sample], axis: int, rig: RobotModel) -> None:
         rows = [(s.clock, s.age, (s.x, s.y)[axis], (s.fx, s.fy)[axis]) for s in samples]
         commanded, age, place, force = np.array(rows).T
         sampled = np.maximum.accumulate(commanded - age)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.findings import Finding, judged
-from hman_control.control.faults import WATCHDOG
+from hman_control.control.safety.monitors import WATCHDOG
 from hman_drivers.errors import LinkError
 from hman_drivers.link.robot import LinkRobot
 from hman_drivers.profile import Profile

@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hman_control.commissioning.bench import Bench
-from hman_control.commissioning.findings import Finding, judged
+from hman_control.commissioning.findings import ASKEW, Finding, judged, motor_finding
 from hman_control.commissioning.identification import Axis, Motion, rough_axis
-from hman_control.commissioning.wiring import ASKEW, motor_finding
 from hman_control.control.pushes import NUDGE_TRAVEL, Nudge
-from hman_control.control.rig import Rig
-from hman_control.recordings.sample import Sample
+from hman_control.control.robot_model import RobotModel
+from hman_control.control.sample import Sample
 
 DRIVE_STAGES = (0.05, 0.15, 0.4)
 STRENGTH_TOLERANCE = 1.5
@@ -86,13 +85,15 @@ def _second_opinion(
     return replace(finding, fix=f"{NOTHING_PULLS} {finding.fix}")
 
 
-def rough_axes(nudges: Nudges, rig: Rig, viscous: tuple[float, float] = (0, 0)) -> list[Axis]:
+def rough_axes(
+    nudges: Nudges, rig: RobotModel, viscous: tuple[float, float] = (0, 0)
+) -> list[Axis]:
     """Return what the nudges tell of x and y, given any viscosity that is known."""
     motions = (Motion(samples, axis, rig) for axis, samples in enumerate(nudges.samples))
     return list(map(rough_axis, motions, viscous))
 
 
-def strength_finding(nudges: Nudges, rig: Rig) -> Finding:
+def strength_finding(nudges: Nudges, rig: RobotModel) -> Finding:
     """Judge whether the handle gained about the speed that the profile has it gain."""
     dynamics = rig.profile.dynamics
     axes = rough_axes(nudges, rig, dynamics.viscous_n_s_per_m)

@@ -4,9 +4,8 @@ import math
 from typing import NamedTuple
 
 from hman_control.commissioning.bench import NEAR_CENTRE, Bench
-from hman_control.commissioning.findings import Finding, judged
-from hman_control.commissioning.provisional import FINEST_STEP, LENGTH_SCALE
-from hman_control.commissioning.wiring import encoder_finding, heading
+from hman_control.commissioning.findings import Finding, encoder_finding, heading, judged
+from hman_control.commissioning.profiles import FINEST_STEP, LENGTH_SCALE
 from hman_drivers.errors import RobotError
 from hman_drivers.profile import Profile
 

@@ -3,31 +3,29 @@
 import math
 from collections.abc import Callable
 
-from hman_control.control.approach import Approach
-from hman_control.control.assist import Assist
-from hman_control.control.follow import Follow
-from hman_control.control.law import Law
-from hman_control.control.lead import Lead
-from hman_control.control.monitors import Monitors
-from hman_control.control.partnership import Partnership
-from hman_control.control.person_force import PersonForce
+from hman_control.control.modes.assist import Assist
+from hman_control.control.modes.base import Mode, ModeContext
+from hman_control.control.modes.follow import Follow
+from hman_control.control.modes.guidance import Approach
+from hman_control.control.modes.lead import Lead
 from hman_control.control.ramp import Ramp
-from hman_control.control.rig import Rig
-from hman_control.control.safety import SafetyStage
+from hman_control.control.robot_model import PersonForce, RobotModel
+from hman_control.control.safety.monitors import Monitors
+from hman_control.control.safety.stage import SafetyStage
+from hman_control.control.sample import ServoState
 from hman_control.control.settings import ModeName, Settings
-from hman_control.control.states import Phase
 from hman_control.control.tasks import TracingTask
 from hman_control.curves.tracker import closest_arc
-from hman_control.learning.generator import Model, Motion
+from hman_control.learning.model import Model, Motion
 from hman_drivers.robot import Impedance, State
 
-MODES: dict[ModeName, Callable[[Partnership, Settings, float, State], Law]] = {
+MODES: dict[ModeName, Callable[[ModeContext, Settings, float, State], Mode]] = {
     "lead": Lead,
     "assist": Assist,
     "follow": Follow,
 }
 
-PATIENCE = 15.0
+APPROACH_TIMEOUT = 15.0
 """Seconds beyond its own length after which an approach that is held back is given up."""
 NEAR = 0.015
 """Metres from the path within which assist and follow resume with no approach."""
@@ -38,14 +36,14 @@ LONGEST_REST, LEAST_PROGRESS = 120.0, 0.02
 class Controller:
     """Gives a command for each state, until the force has been ramped out."""
 
-    def __init__(self, task: TracingTask, rig: Rig, state: State) -> None:
-        self._task, self._rig, self._length = task, rig, task.curve.length
+    def __init__(self, task: TracingTask, robot: RobotModel, state: State) -> None:
+        self._task, self._robot, self._length = task, robot, task.curve.length
         self._settings = task.settings
-        self._gains = rig.gains(task.settings.stiffness_n_per_m, task.settings.damping_n_s_per_m)
-        self._partnership = Partnership(task.plan, rig, task.settings)
-        self._person_force = PersonForce(rig) if task.settings.adapt else None
-        self._monitors = Monitors(rig)
-        self.safety = SafetyStage(rig)
+        self._gains = robot.gains(task.settings.stiffness_n_per_m, task.settings.damping_n_s_per_m)
+        self._context = ModeContext(task.plan, task.readout, robot, task.settings)
+        self._person_force = PersonForce(robot) if task.settings.adapt else None
+        self._monitors = Monitors(robot)
+        self.safety = SafetyStage(robot)
         # They come in from the last to the first, and go out from the first to the last.
         self.drive, self._grip, self._brake = Ramp(1.0, 0.5), Ramp(0.4, 0.8), Ramp(0.2, 0.3)
         self._target: Motion = (state.x, state.y, 0.0, 0.0)
@@ -60,31 +58,31 @@ class Controller:
     @property
     def laps(self) -> float:
         """Progress along the curve, in laps."""
-        return self._law.s / self._length
+        return self._mode.s / self._length
 
     @property
     def help_level(self) -> float:
         """The share of its help that assist mode now gives."""
-        return self._partnership.fading.level
+        return self._context.fading.level
 
     def adjust(self, settings: Settings, state: State) -> None:
         """Change the live settings, with no step in force."""
-        switched = settings.mode != self._settings.mode and self.phase is Phase.TRACING
+        switched = settings.mode != self._settings.mode and self.phase is ServoState.TRACING
         self._settings = settings
-        self._gains = self._rig.gains(settings.stiffness_n_per_m, settings.damping_n_s_per_m)
+        self._gains = self._robot.gains(settings.stiffness_n_per_m, settings.damping_n_s_per_m)
         if switched:
-            self._enter_mode(state, self._law.s)
+            self._enter_mode(state, self._mode.s)
         else:
             self.safety.hand_over(new_reference=False)
 
     def adapted_model(self) -> Model | None:
         """Return the model as it has adapted to the partner, if it was set to."""
-        adaptation = self._partnership.adaptation
-        return adaptation.model(self._partnership.tempo(self._settings)) if adaptation else None
+        adaptation = self._context.adaptation
+        return adaptation.model(self._context.tempo(self._settings)) if adaptation else None
 
     def finish(self) -> None:
         """Begin to ramp out."""
-        self.phase = Phase.STOPPING
+        self.phase = ServoState.STOPPING
 
     def command(self, state: State, dt: float, applied: tuple[float, float]) -> Impedance | None:
         """Return the next command, or None once the trial is over. Raise `Fault` if unsafe."""
@@ -92,57 +90,57 @@ class Controller:
         self._monitors.check(state, dt, applied, slip)
         self._advance_phase(state, dt)
         phase = self.phase
-        going = phase is Phase.TRACING or phase is Phase.APPROACHING
+        going = phase is ServoState.TRACING or phase is ServoState.APPROACHING
         drive = self.drive.advance(going, dt)
         grip = self._grip.advance(going or drive > 0, dt)
-        brake = self._brake.advance(phase is not Phase.STOPPING or grip > 0, dt)
-        if phase is Phase.STOPPING and brake == 0:
+        brake = self._brake.advance(phase is not ServoState.STOPPING or grip > 0, dt)
+        if phase is ServoState.STOPPING and brake == 0:
             return None
-        demand = self._law.demand(state, dt, drive, self._gains, self._settings)
+        demand = self._mode.demand(state, dt, drive, self._gains, self._settings)
         command = self.safety.command(demand, state, dt, grip, brake)
         if self._person_force:
-            self._partnership.force = self._person_force.update(state, dt, command.force_on(state))
+            self._context.force = self._person_force.update(state, dt, command.force_on(state))
         self._target = command[:4]
         self.reference = demand.reference or self._target
         return command
 
     def _advance_phase(self, state: State, dt: float) -> None:
         phase = self.phase
-        if phase is Phase.STOPPING:
+        if phase is ServoState.STOPPING:
             return
         if self.paused:
-            self.phase = Phase.PAUSED
-        elif phase is Phase.TRACING:
+            self.phase = ServoState.PAUSED
+        elif phase is ServoState.TRACING:
             self.elapsed += dt
-            if self._law.finished or self._task.extent.reached(self.elapsed, self.laps):
+            if self._mode.finished or self._task.extent.reached(self.elapsed, self.laps):
                 self.finish()
             elif self._task.extent.duration is None:
                 self._expect_progress()
-        elif phase is Phase.PAUSED:
+        elif phase is ServoState.PAUSED:
             if self._grip.level == 0:
                 self._resume(state)
-        elif self._law.finished:
-            self._set_off(state._replace(vx=0.0, vy=0.0), self._law.s)
+        elif self._mode.finished:
+            self._set_off(state._replace(vx=0.0, vy=0.0), self._mode.s)
         else:
-            self._patience -= dt
-            if self._patience < 0:
+            self._approach_left -= dt
+            if self._approach_left < 0:
                 self.gave_up = "the handle was held back and never reached the curve"
                 self.finish()
 
     def _expect_progress(self) -> None:
         when, s = self._last_progress
-        if abs(self._law.s - s) > LEAST_PROGRESS:
-            self._last_progress = self.elapsed, self._law.s
+        if abs(self._mode.s - s) > LEAST_PROGRESS:
+            self._last_progress = self.elapsed, self._mode.s
         elif self.elapsed - when > LONGEST_REST:
             self.gave_up = f"the handle made no progress for {LONGEST_REST:g} s"
             self.finish()
 
     def _resume(self, state: State) -> None:
         if self.elapsed == 0:
-            self._approach(state, self._law.s)
+            self._approach(state, self._mode.s)
             return
         track = self._task.plan.track
-        distance = closest_arc(track.path, state.x, state.y, track.distance_at(self._law.s))
+        distance = closest_arc(track.path, state.x, state.y, track.distance_at(self._mode.s))
         x, y, _, _, _ = track.path.at(distance)
         # An approach heads for one point, so it would fight a person who has traced on.
         if self._settings.mode != "lead" and math.hypot(x - state.x, y - state.y) < NEAR:
@@ -151,19 +149,19 @@ class Controller:
             self._approach(state, track.progress_at(distance))
 
     def _set_off(self, state: State, s: float) -> None:
-        self.phase, self.drive = Phase.TRACING, Ramp(1.0, 0.5)
+        self.phase, self.drive = ServoState.TRACING, Ramp(1.0, 0.5)
         self._enter_mode(state, s)
 
     def _approach(self, state: State, s: float) -> None:
-        x, y, _, _ = self._partnership.generator.seek(s)
-        approach = Approach(state, x, y, s, self._rig)
-        self._law: Law = approach
-        self._patience = approach.duration + PATIENCE
+        x, y, _, _ = self._context.generator.seek(s)
+        approach = Approach(state, x, y, s, self._robot)
+        self._mode: Mode = approach
+        self._approach_left = approach.duration + APPROACH_TIMEOUT
         self.drive = Ramp(0.4, 0.5)
-        self.phase = Phase.APPROACHING
+        self.phase = ServoState.APPROACHING
         self.safety.hand_over(new_reference=True)
 
     def _enter_mode(self, state: State, s: float) -> None:
         mode = MODES[self._settings.mode]
-        self._law = mode(self._partnership, self._settings, s, state)
+        self._mode = mode(self._context, self._settings, s, state)
         self.safety.hand_over(new_reference=True)

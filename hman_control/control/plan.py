@@ -6,14 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hman_control.arrays import Array
-from hman_control.control.conditions import generator_for
-from hman_control.control.dry_run import STEP, DryRun, dry_run, track_of
-from hman_control.control.readout import Readout, readout_along
-from hman_control.control.rig import Rig, walls_of
+from hman_control.control.robot_model import RobotModel, walls_of
 from hman_control.control.settings import Settings
+from hman_control.control.speed_profiles import STEP, DryRun, dry_run, generator_for, track_of
 from hman_control.curves.curve import Curve
 from hman_control.curves.track import Track
-from hman_control.learning.generator import Generator, Model
+from hman_control.learning.model import Generator, Model
 from hman_control.learning.style.model import StyleModel
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
@@ -69,29 +67,27 @@ class Plan:
     run: DryRun
     peak_speed: float
     peak_acceleration: float
-    readout: Readout | None = None
-    """What adaptation changes, if it is to change more than the timing."""
 
     @property
     def lap_time(self) -> float:
         """Seconds for a lap, or for the length of an open curve."""
         return self.run.lap_time
 
-    def fastest_tempo(self, rig: Rig) -> float:
+    def fastest_tempo(self, robot: RobotModel) -> float:
         """Return the highest tempo within the limits of speed, acceleration and force.
 
         One factor slows the whole lap, so that the speed profile keeps its learned shape.
         """
-        limits, dynamics = rig.profile.limits, rig.profile.dynamics
+        limits, dynamics = robot.profile.limits, robot.profile.dynamics
         speed_limit = min(limits.reference_speed_m_per_s, 0.8 * limits.handle_speed_m_per_s)
         acceleration = max(self.peak_acceleration, 1e-9)
         # The bare robot needs inertia·tempo² + drag·tempo + Coulomb friction.
         inertia = max(dynamics.mass_kg) * acceleration
         drag = max(dynamics.viscous_n_s_per_m) * self.peak_speed
-        spare = FEED_FORWARD_SHARE * rig.force_limit - math.hypot(*dynamics.coulomb_n)
+        spare = FEED_FORWARD_SHARE * robot.force_limit - math.hypot(*dynamics.coulomb_n)
         if spare <= 0:
             raise InputError(
-                f"a force limit of {rig.force_limit:.1f} N cannot overcome this robot's friction"
+                f"a force limit of {robot.force_limit:.1f} N cannot overcome this robot's friction"
             )
         return min(
             HEADROOM * speed_limit / self.peak_speed,
@@ -123,10 +119,6 @@ def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) 
     if scale < 1:
         raise CurveDoesNotFitError(curve.name, room, scale)
     track = Track(curve, curve) if settings.path == "exact" else track_of(generator, run)
-    readout = None
-    if settings.adapt and settings.adapt_readout and settings.profile == "learned":
-        assert isinstance(model, StyleModel)
-        readout = readout_along(model, generator, track)
     return Plan(
         model,
         generator,
@@ -134,5 +126,4 @@ def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) 
         run,
         peak_speed=float(np.hypot(*rows[:, 2:].T).max()),
         peak_acceleration=float(np.hypot(*np.diff(rows[:, 2:], axis=0).T).max() / STEP),
-        readout=readout,
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hman_control.control.ramp import smoothstep
-from hman_control.control.rig import Gains
+from hman_control.control.robot_model import Gains
 
 
 class Moment(NamedTuple):

@@ -6,10 +6,19 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from hman_control.learning.generator import PathKind
+from hman_control.learning.model import PathKind
 from hman_drivers.errors import InputError, require_range
 from hman_drivers.keys import checked_table
 from hman_drivers.profile import Table
+
+LOWEST_RATE, HIGHEST_RATE = 100, 2000
+"""In Hz."""
+
+
+def require_rate(rate: float) -> None:
+    """Refuse a rate that the loop cannot run at."""
+    require_range("the rate", rate, LOWEST_RATE, HIGHEST_RATE, "Hz")
+
 
 ModeName = Literal["lead", "assist", "follow"]
 ProfileName = Literal["learned", "power-law", "constant", "inverse"]

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from hman_control.control.adaptation.readout import Readout
 from hman_control.control.plan import Plan
 from hman_control.control.pushes import Push
-from hman_control.control.rig import Rig
+from hman_control.control.robot_model import RobotModel
 from hman_control.control.settings import Extent, Settings
 from hman_control.curves.curve import Curve
 
@@ -25,15 +26,17 @@ class TracingTask:
     plan: Plan
     settings: Settings
     extent: Extent
+    readout: Readout | None = None
+    """What adaptation changes, if it is to change more than the timing."""
 
     @property
     def curve(self) -> Curve:
         """The curve that is traced."""
         return self.plan.generator.curve
 
-    def applied_tempo(self, rig: Rig) -> float:
+    def applied_tempo(self, robot: RobotModel) -> float:
         """Return the tempo that was set, lowered as far as the robot's own motion needs."""
-        settings, fastest = self.settings, self.plan.fastest_tempo(rig)
+        settings, fastest = self.settings, self.plan.fastest_tempo(robot)
         # Assist moves the hand at the tunnel's slowest pace, and follow does not move it at all.
         driven = {"lead": 1.0, "assist": 1 - settings.pace_tolerance, "follow": 0.0}[settings.mode]
         return settings.tempo if driven * settings.tempo <= fastest else fastest / driven
@@ -51,11 +54,11 @@ class ProbeTask:
 Task = RecordingTask | TracingTask | ProbeTask
 
 
-def common_slowdown(tasks: Iterable[TracingTask], rig: Rig) -> float:
+def common_slowdown(tasks: Iterable[TracingTask], robot: RobotModel) -> float:
     """Return the one factor, at most 1, on every task's tempo that keeps all within the limits.
 
     Slowing each only as far as it needs would undo their equal lap times.
     """
-    least = min((task.applied_tempo(rig) / task.settings.tempo for task in tasks), default=1.0)
+    least = min((task.applied_tempo(robot) / task.settings.tempo for task in tasks), default=1.0)
     # Rounding must not leave a slowed tempo a hair over its limit.
     return least if least == 1 else least * (1 - 1e-12)

@@ -9,8 +9,17 @@ from numpy.typing import ArrayLike, NDArray
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
 from hman_control.curves.interpolation import SPREAD, STENCIL, interpolate
-from hman_control.curves.scatter import FEWEST_POINTS, denoise, scatter, untangle
-from hman_control.curves.smoothing import Path, arc_lengths, as_path, blur, round_corners
+from hman_control.curves.smoothing import (
+    FEWEST_POINTS,
+    Path,
+    arc_lengths,
+    as_path,
+    blur,
+    denoise,
+    round_corners,
+    scatter,
+    untangle,
+)
 from hman_drivers.errors import InputError, require_range
 
 TOLERANCE = 0.001

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from hman_control.files.json_text import key_per_line
-from hman_control.files.mistaken import require_not_samples
-from hman_control.files.reading import MEGABYTE, read_text
-from hman_control.files.writing import PathLike, write_atomically
-from hman_control.learning.generator import Model
+from hman_control.files.reading import MEGABYTE, read_text, require_not_samples
+from hman_control.files.writing import PathLike, key_per_line, write_atomically
+from hman_control.learning.model import Model
 from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.style.model import StyleModel
 from hman_drivers.errors import InputError, require_not_newer

@@ -1,12 +1,12 @@
-"""Getting at a user's file, with one clear error where that fails."""
+"""Opening a user's file, with one clear error if that fails or the file is of another kind."""
 
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from hman_control.files.writing import PathLike
+from hman_control.files.writing import PathLike, is_trial_metadata
 from hman_drivers.errors import InputError
 
 MEGABYTE = 1_000_000
@@ -51,3 +51,39 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None
+
+
+def is_model(path: Path) -> bool:
+    """Say whether a file begins as a model does."""
+    start = _start_of(path)
+    return b'"format_version"' in start and b'"method"' in start
+
+
+def require_not_json(path: Path) -> None:
+    """Refuse a model or a trial's metadata where samples are wanted."""
+    if is_trial_metadata(path):
+        raise InputError(f"{path} is a trial's metadata: give {path.with_suffix('.csv')}")
+    if is_model(path):
+        raise InputError(f"{path} is a model, not a trace: give a recording, such as a trial's CSV")
+
+
+def require_not_samples(path: Path) -> None:
+    """Refuse a trace or a trial's metadata where a model is wanted."""
+    if is_trial_metadata(path):
+        raise InputError(
+            f"{path} is a trial's metadata, not a model: train on {path.with_suffix('.csv')} first"
+        )
+    if (
+        path.suffix.casefold() in (".csv", ".tsv", ".mat")
+        and _start_of(path)
+        and not is_model(path)
+    ):
+        raise InputError(f"{path} is a trace, not a model: train on it first, with `hman train`")
+
+
+def _start_of(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(200)
+    return b""

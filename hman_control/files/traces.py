@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hman_control.arrays import Array
-from hman_control.files.cells import inert
+from hman_control.curves.trace import Trace
 from hman_control.files.columns import column_in_si, find_columns, positions_in_si
 from hman_control.files.matlab import read_matlab
-from hman_control.files.mistaken import require_not_json
-from hman_control.files.tables import BLOCK_LINES, Table, read_table
+from hman_control.files.reading import require_not_json
+from hman_control.files.tables import BLOCK_LINES, Table, inert, read_table
 from hman_control.files.writing import PathLike, atomic_path, is_trial_metadata
-from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError
 
 if TYPE_CHECKING:

@@ -3,11 +3,20 @@
 import os
 import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec.json import encode
+
 from hman_drivers.errors import InputError
+
+
+def key_per_line(record: Mapping[str, object]) -> bytes:
+    """Return an object with a line for each of its keys."""
+    lines = (b"  %s: %s" % (encode(key), encode(value)) for key, value in record.items())
+    return b"{\n" + b",\n".join(lines) + b"\n}\n"
+
 
 PathLike = str | os.PathLike[str]
 

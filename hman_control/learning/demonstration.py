@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from hman_control.arrays import Array
 from hman_control.curves.alignment import align
 from hman_control.curves.curve import Curve
-from hman_control.curves.following import require_following, require_same_size
-from hman_control.curves.places import Places
-from hman_control.traces.kinematics import REST_SPEED, STEP, Kinematics, kinematics
-from hman_control.traces.trace import Trace
+from hman_control.curves.kinematics import REST_SPEED, STEP, Kinematics, kinematics
+from hman_control.curves.places import Places, require_following, require_same_size
+from hman_control.curves.trace import Trace
 from hman_drivers.errors import InputError
 
 HALTED = 0.12

@@ -2,27 +2,86 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from hman_control.analysis.by_place import by_place, has_places
 from hman_control.analysis.power_law import FEWEST_SAMPLES
-from hman_control.analysis.summary import Examination
-from hman_control.analysis.tables import measures_table
-from hman_control.analyzing import Study
+from hman_control.analysis.results import measures_table
+from hman_control.analysis.summary import Examination, by_place, examine, has_places
 from hman_control.arrays import Array
-from hman_control.figures.course import events_figure, forces_figure, timing_figure
-from hman_control.figures.marks import MOST_POINTS
-from hman_control.figures.path import MOST_SEGMENTS, path_figure
-from hman_control.figures.power_law import bends_of, power_law_figure
-from hman_control.figures.speed import against_model_figure, speed_by_place_figure
-from hman_control.figures.velocity_field import velocity_field_figure
-from hman_control.learning.generator import Model
-from hman_control.recordings.metadata import Metadata
+from hman_control.curves.curve import Curve
+from hman_control.curves.trace import Trace
+from hman_control.experiment.analyzing import AnalyzedTrace
+from hman_control.files.models import FORMAT_VERSION, model_from_record
+from hman_control.files.trials.metadata import Metadata
+from hman_control.generation import generate
+from hman_control.learning.demonstration import demonstration
+from hman_control.learning.model import Generator, Model, PathKind
+from hman_control.learning.style.training import train_style
 from hman_control.reports import tables
-from hman_control.reports.blocks import Picture, Section, Table
-from hman_control.reports.modelling import modelled
+from hman_control.reports.figures.course import events_figure, forces_figure, timing_figure
+from hman_control.reports.figures.path import MOST_SEGMENTS, path_figure, velocity_field_figure
+from hman_control.reports.figures.power_law import bends_of, power_law_figure
+from hman_control.reports.figures.speed import against_model_figure, speed_by_place_figure
+from hman_control.reports.figures.style import MOST_POINTS
+from hman_control.reports.page import Picture, Section, Table
 from hman_drivers.errors import InputError
+
+SLOWEST, LONGEST_RUN = 0.03, 300.0
+"""A run has time for three laps at this many m/s, up to so many seconds."""
+
+
+class Modelled(NamedTuple):
+    """A model's generator, and its self-looped runs by their label in a figure."""
+
+    generator: Generator
+    runs: dict[str, Examination]
+    origin: str
+    """A sentence on where the model is from."""
+
+
+def modelled(group: Sequence[AnalyzedTrace], curve: Curve, given: Model | None) -> Modelled:
+    """Run the model that is given, or else the trial's own, or else one trained on the traces."""
+    trial = group[0].source.trial
+    metadata = trial.metadata if trial else None
+    exact = metadata is not None and metadata.settings.get("path") == "exact"
+    path: PathKind = "exact" if exact else "personal"
+    if given is not None:
+        models, origin = {"model": given}, "The model is the one that was named."
+    elif metadata and metadata.model:
+        stored = {"model": metadata.model}
+        if metadata.adapted_model and len(group) == 1:
+            stored["adapted"] = metadata.adapted_model
+        models = {
+            label: model_from_record(
+                {"format_version": FORMAT_VERSION, **record}, "the trial's model"
+            )
+            for label, record in stored.items()
+        }
+        origin = "The model is the trial's own, at its learned tempo and profile."
+    else:
+        trained = train_style([demonstration(each.source.steady(), curve) for each in group])
+        models = {"model": trained}
+        origin = (
+            "No model was named, so one was trained on these very laps: this is a fit, not a "
+            f"prediction. Held out, its speed errs by {trained.report.model_error:.1f}% RMS."
+        )
+    runs = {label: _run(model, curve, path) for label, model in models.items()}
+    return Modelled(models["model"].generator(curve, path), runs, origin)
+
+
+def _run(model: Model, curve: Curve, path: PathKind) -> Examination:
+    # By duration, because a model that stalls would never finish a number of laps.
+    seconds = float(np.clip(3 * curve.length / SLOWEST, 5, LONGEST_RUN))
+    run = generate(model, curve, duration=seconds, path=path)
+    travelled = np.cumsum(np.hypot(run.columns["vx"], run.columns["vy"])) * run.t[1]
+    rows = slice(int(np.searchsorted(travelled, 3 * curve.length)) + 1)
+    found = examine(Trace(run.t[rows], run.xy[rows], "the model's run"), curve)
+    if found.alignment is None:
+        raise InputError("the model does not follow this curve")
+    return found
+
 
 BANDS = "Lines are medians over the laps, and bands run from the 10th to the 90th percentile."
 LONG = "Through time, the line is the local mean and the band holds every value."
@@ -31,14 +90,14 @@ INTERVALS = "Brackets hold 95% confidence intervals."
 MANY_EVENTS = 20
 
 
-def details(title: str, studies: Sequence[Study], model: Model | None) -> Section:
+def details(title: str, group: Sequence[AnalyzedTrace], model: Model | None) -> Section:
     """Return all that can be shown of traces that follow one curve in one direction."""
-    trials = {each.name: each.source.trial.metadata for each in studies if each.source.trial}
-    found = [each.found for each in studies if each.found]
+    trials = {each.name: each.source.trial.metadata for each in group if each.source.trial}
+    found = [each.found for each in group if each.found]
     section = Section(title, any(each.robot.get("simulated") for each in trials.values()))
-    for study in studies:
-        prefix = f"{study.name}: " if len(studies) > 1 else ""
-        section.notes += [prefix + note for note in _notes(study, trials.get(study.name))]
+    for analyzed in group:
+        prefix = f"{analyzed.name}: " if len(group) > 1 else ""
+        section.notes += [prefix + note for note in _notes(analyzed, trials.get(analyzed.name))]
     section.blocks.append(
         Table("Trials" if len(trials) > 1 else "Trial", tables.trials_table(trials))
     )
@@ -46,21 +105,25 @@ def details(title: str, studies: Sequence[Study], model: Model | None) -> Sectio
         measures = measures_table([each.analysis for each in found])
         steady = " Only the steady part of a trial counts." if trials else ""
         section.blocks.append(Table("Measures", measures, INTERVALS + steady))
-        _add_style(section, studies, found)
-        _add_model(section, studies, found, model)
-    _add_course(section, studies, trials)
+        _add_style(section, group, found)
+        _add_model(section, group, found, model)
+    _add_course(section, group, trials)
     return section
 
 
-def _notes(study: Study, metadata: Metadata | None) -> list[str]:
-    notes = list(study.found.analysis.notes) if study.found else [f"Not measured: {study.problem}"]
+def _notes(analyzed: AnalyzedTrace, metadata: Metadata | None) -> list[str]:
+    notes = (
+        list(analyzed.found.analysis.notes)
+        if analyzed.found
+        else [f"Not measured: {analyzed.problem}"]
+    )
     if metadata and (ended := metadata.ended).outcome != "completed":
         notes.insert(0, ": ".join(filter(None, (ended.outcome.capitalize(), ended.reason))))
     return notes + ([f"Notes: {metadata.notes}"] if metadata and metadata.notes else [])
 
 
-def _add_style(section: Section, studies: Sequence[Study], found: list[Examination]) -> None:
-    draw = partial(path_figure, found, studies[0].curve)
+def _add_style(section: Section, group: Sequence[AnalyzedTrace], found: list[Examination]) -> None:
+    draw = partial(path_figure, found, group[0].curve)
     thinned = sum(len(each.motion.t) for each in found) >= MOST_SEGMENTS
     caption = "Stretches from all through the movement." if thinned else "All of the movement."
     section.blocks.append(Picture("path", "Path, coloured by speed", caption, draw))
@@ -79,21 +142,21 @@ def _add_style(section: Section, studies: Sequence[Study], found: list[Examinati
 
 
 def _add_model(
-    section: Section, studies: Sequence[Study], found: list[Examination], model: Model | None
+    section: Section, group: Sequence[AnalyzedTrace], found: list[Examination], model: Model | None
 ) -> None:
-    if studies[0].generated:
+    if group[0].generated:
         return
     if (alignment := found[0].alignment) is None:
-        need = "a trace that follows its curve" if studies[0].curve else "the curve, from --curve"
+        need = "a trace that follows its curve" if group[0].curve else "the curve, from --curve"
         section.notes.append(f"No model is shown: that needs {need}.")
         return
     try:
-        generator, runs, origin = modelled(studies, alignment.curve, model)
+        generator, runs, origin = modelled(group, alignment.curve, model)
     except InputError as error:
         section.notes.append(f"No model is shown: {error}.")
         return
     field = partial(velocity_field_figure, generator)
-    against = partial(against_model_figure, found, runs, _reference_speeds(studies))
+    against = partial(against_model_figure, found, runs, _reference_speeds(group))
     section.blocks += [
         Picture(
             "velocity-field",
@@ -105,18 +168,20 @@ def _add_model(
     ]
 
 
-def _reference_speeds(studies: Sequence[Study]) -> Array | None:
+def _reference_speeds(group: Sequence[AnalyzedTrace]) -> Array | None:
     rows = []
-    for study in studies:
-        trace, columns = study.source.trace, study.source.trace.columns
-        if study.found and {"ref_vx", "ref_vy"} <= columns.keys():
+    for analyzed in group:
+        trace, columns = analyzed.source.trace, analyzed.source.trace.columns
+        if analyzed.found and {"ref_vx", "ref_vy"} <= columns.keys():
             speed = np.hypot(columns["ref_vx"], columns["ref_vy"])
-            rows.append(by_place(study.found, np.interp(study.found.motion.t, trace.t, speed)))
+            rows.append(
+                by_place(analyzed.found, np.interp(analyzed.found.motion.t, trace.t, speed))
+            )
     return np.concatenate(rows) if rows else None
 
 
-def _add_course(section: Section, studies: Sequence[Study], trials: tables.Trials) -> None:
-    sources, found = [each.source for each in studies], [each.found for each in studies]
+def _add_course(section: Section, group: Sequence[AnalyzedTrace], trials: tables.Trials) -> None:
+    sources, found = [each.source for each in group], [each.found for each in group]
     robot = next(iter(trials.values())).robot if trials else {}
     long = LONG if any(len(each.trace.t) > MOST_POINTS for each in sources) else ""
     if trials:

@@ -1,12 +1,47 @@
 """A report as one HTML file, which runs nothing and fetches nothing."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from html import escape
 from importlib.metadata import version
 from typing import NamedTuple
 
-from hman_control.reports.blocks import Picture, Section, Table
+from matplotlib.figure import Figure
+
+from hman_control.analysis.results import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A figure that has yet to be drawn."""
+
+    name: str
+    """The end of its file's name."""
+    title: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text under a header."""
+
+    title: str
+    rows: Rows
+    caption: str = ""
+    folded: bool = False
+
+
+@dataclass
+class Section:
+    """An overview, one trace, or the trials of one condition."""
+
+    title: str
+    simulated: bool
+    notes: list[str] = field(default_factory=list)
+    blocks: list[Picture | Table] = field(default_factory=list)
+
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"
 STYLE = """

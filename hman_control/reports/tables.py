@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hman_control.analysis.tables import UNKNOWN, Rows, without_empty_columns
-from hman_control.recordings.metadata import Metadata
-from hman_control.visits.contents import VisitTrial
+from hman_control.analysis.results import UNKNOWN, Rows, without_empty_columns
+from hman_control.files.trials.metadata import Metadata
+from hman_control.files.visits import VisitTrial
 
 Trials = Mapping[str, Metadata]
 """By the name that the report gives each."""

@@ -6,18 +6,18 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from scipy.stats import fisher_exact
 
-from hman_control.analysis.comparison import compared
 from hman_control.analysis.power_law import fit_power_law
-from hman_control.analyzing import analyze
+from hman_control.analysis.results import compared
 from hman_control.curves.builtin import builtin_curve, harmonics
 from hman_control.curves.curve import Curve
-from hman_control.figures.style import GENERATED, GUIDE, PERSON, styled_figure
-from hman_control.figures.velocity_field import draw_velocity_field
-from hman_control.learning.paper.inputs import signed_curvature
-from hman_control.learning.paper.loop import Bounds
+from hman_control.curves.kinematics import kinematics
+from hman_control.experiment.analyzing import analyze
+from hman_control.learning.paper.generator import Bounds
+from hman_control.learning.paper.network import signed_curvature
 from hman_control.learning.paper.samples import samples
 from hman_control.learning.paper.training import fit_paper
-from hman_control.traces.kinematics import kinematics
+from hman_control.reports.figures.path import draw_velocity_field
+from hman_control.reports.figures.style import GENERATED, GUIDE, PERSON, styled_figure
 from paper import published
 from paper.clustering import clusterings
 from paper.runs import elm_estimator, pooled, pooled_runs, run

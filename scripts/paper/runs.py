@@ -3,9 +3,9 @@
 import numpy as np
 
 from hman_control.analysis.power_law import PowerLaw, usable
+from hman_control.curves.kinematics import kinematics
+from hman_control.curves.trace import Trace
 from hman_control.learning.paper.network import STEP
-from hman_control.traces.kinematics import kinematics
-from hman_control.traces.trace import Trace
 
 
 def run(loop, seconds, start=None):

@@ -2,10 +2,32 @@
 
 import math
 from collections import deque
+from dataclasses import dataclass
 
 from hman_drivers.profile import Dynamics
 from hman_sim.arm import NO_ARM, Aim, Arm
-from hman_sim.cord import Cord
+
+GRAVITY = 9.81
+CORD_STIFFNESS = 3000.0
+
+
+@dataclass
+class Cord:
+    """It pulls toward -x once the handle is beyond `taut_at`. A weight's inertia is left out."""
+
+    taut_at: float
+    stiffness: float
+    most: float
+    """The tension at which the weight leaves its support."""
+    highest: float = 0.0
+    """The highest tension so far, as the gauge's drag pointer shows."""
+
+    def tension(self, x: float) -> float:
+        """Return the pull with the handle at `x`."""
+        pull = min(max(self.stiffness * (x - self.taut_at), 0.0), self.most)
+        self.highest = max(self.highest, pull)
+        return pull
+
 
 LONGEST_STEP = 0.0025
 """Seconds. The stiffest hand rings at 40 rad/s, so a step is a tenth of a radian of that."""

@@ -15,7 +15,7 @@ from hman_sim.settings import PersonSettings, Plant, WiringFault
 from hman_sim.tracing import THINK
 from hman_sim.wiring import Wiring
 
-Law = Callable[[], tuple[float, float]]
+Mode = Callable[[], tuple[float, float]]
 """A controller on the device: it looks at the world and returns the two cable forces."""
 
 SENSOR_NOISE = 0.05
@@ -53,7 +53,7 @@ class World(Mechanism):
         self._wiring = Wiring(plant)
         self._sensor_noise = random.Random(f"sensor {seed}")
         self._orders: deque[tuple[float, float, float]] = deque()
-        self._law: Law | None = None
+        self._law: Mode | None = None
         self._law_period = self._next_law = self._disturbed_until = math.inf
         self._next_decision = time
         self._forced: tuple[float, float] | None = None
@@ -109,7 +109,7 @@ class World(Mechanism):
         self._orders.clear()
         self.drive(0.0, 0.0)
 
-    def set_law(self, law: Law | None, period: float = 0.001) -> None:
+    def set_law(self, law: Mode | None, period: float = 0.001) -> None:
         """Have `law` drive the motors every `period` seconds. None leaves them as they are."""
         self._law, self._law_period = law, period
         self._next_law = self.time if law else math.inf

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 from hman_control.curves.builtin import builtin_curve
-from hman_control.traces.trace import Trace
+from hman_control.curves.trace import Trace
 
 
 def drift(rng, count, memory_s):

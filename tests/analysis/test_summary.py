@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from hman_control.analysis.smoothness import sparc
-from hman_control.analyzing import analyze
-from hman_control.control.states import Phase
+from hman_control.analysis.summary import sparc
+from hman_control.control.sample import ServoState
 from hman_control.curves.builtin import builtin_curve
-from hman_control.traces.trace import Trace
+from hman_control.curves.trace import Trace
+from hman_control.experiment.analyzing import analyze
 from hman_drivers.errors import InputError
 from tests.analysis.lawful import lawful
 from tests.support import shared
@@ -76,7 +76,7 @@ def test_a_powered_trials_approach_is_not_counted():
     tracing = lawful()
     approach = np.linspace([0.15, 0], tracing.xy[0], 100, endpoint=False)
     xy = np.concatenate([approach, tracing.xy])
-    phase = np.where(np.arange(len(xy)) < 100, Phase.APPROACHING, Phase.TRACING)
+    phase = np.where(np.arange(len(xy)) < 100, ServoState.APPROACHING, ServoState.TRACING)
     columns = {"state_code": phase, "laps": np.zeros(len(xy))}
     found = analyze(Trace(np.arange(len(xy)) / 100, xy, columns=columns), "eight")
     assert found.distance.max_m < 1e-5

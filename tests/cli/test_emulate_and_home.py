@@ -9,7 +9,7 @@ import pytest
 import tomli_w
 
 from hman_control.files.profiles import load_profile
-from hman_sim.emulation.running import RunningEmulator
+from hman_sim.emulators.running import RunningEmulator
 from hman_sim.profile import SimProfile
 from hman_sim.settings import Plant
 from tests.drivers.articares.stand_in import require_dotnet

@@ -10,8 +10,8 @@ import pytest
 
 from hman_control import load_trial
 from tests.emulation import EmulatorProcess
+from tests.experiment.protocols import RECORDINGS, outline, results, written
 from tests.support import HMAN, ROOT, hman
-from tests.visits.protocols import RECORDINGS, outline, results, written
 
 
 def test_the_example_rehearses(tmp_path):

@@ -11,7 +11,7 @@ import tomli_w
 from hman_drivers.differential import handle_force
 from hman_drivers.profile import Profile
 from hman_drivers.robot import Description, Impedance, State
-from hman_sim.emulation.controls import Controls
+from hman_sim.emulators.running import Controls
 from hman_sim.profile import SimProfile
 from hman_sim.robot import SimRobot
 from tests.emulation import eventually

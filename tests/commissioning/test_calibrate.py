@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from hman_control import CalibrationError, InputError, calibrate, load_profile
-from hman_control.commissioning.profile_text import measured_profile
+from hman_control.commissioning.profiles import measured_profile
 from hman_drivers.registry import parse_profile
 from tests.commissioning.lab import (
     CountingRig,

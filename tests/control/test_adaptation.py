@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import hman_control as hman
-from hman_control.control.adaptation import TEMPO_RANGE
-from hman_control.control.rig import walls_of
+from hman_control.control.adaptation.tempo import TEMPO_RANGE
+from hman_control.control.robot_model import walls_of
 from hman_control.curves.builtin import builtin_curve
 from hman_drivers.profile import Limits
 from hman_sim.profile import SimProfile
@@ -61,7 +61,7 @@ def test_a_partner_cannot_push_the_reference_past_the_limits():
         force = 4 * on / (abs(on) + 1e-9) + 4
         trial.world.push(force.real, force.imag, 1.0)
         # Before the safety stage, which would hide a breach.
-        wanted.append(trial.controller._law._leader.reference)
+        wanted.append(trial.controller._mode._guide.reference)
 
     trial.run(30, each_tick=urge)
     xy, velocity = np.array(wanted)[:, :2], np.array(wanted)[:, 2:] @ [1, 1j]

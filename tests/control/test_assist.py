@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hman_control.control.fading import LEAST, Fading
-from hman_control.control.leader import WAITING_FORCE
+from hman_control.control.adaptation.fading import LEAST, HelpFading
+from hman_control.control.modes.guidance import WAITING_FORCE
 from hman_control.curves.builtin import builtin_curve
 from tests.control.together import EVERY_MOTION, Together, model, person
 from tests.learning.people import EIGHT
@@ -84,7 +84,7 @@ def test_help_fades_for_a_good_person_and_returns_when_they_let_go():
 
 def levels_after(shares, fades=True):
     """Return the level after each lap, of which some share is spent outside in short spells."""
-    fading, levels = Fading(1.0), []
+    fading, levels = HelpFading(1.0), []
     for share in shares:
         for tick in range(256):
             fading.update(tick % 32 < 32 * share, 1 / 256, 0.02, fades)

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 import hman_control as hman
-from hman_control.control.conditions import generator_for
-from hman_control.control.dry_run import dry_run
-from hman_control.control.rig import Rig
+from hman_control.control.robot_model import RobotModel
+from hman_control.control.speed_profiles import dry_run, generator_for
 from hman_control.curves.alignment import align
 from hman_control.curves.builtin import builtin_curve
 from hman_drivers.robot import Description
@@ -60,7 +59,7 @@ def test_seeking_gives_the_motion_of_a_run():
 @pytest.mark.parametrize("name", ["ellipse", "spiral"])
 def test_one_slowdown_gives_equal_achieved_lap_times(name, tmp_path):
     robot = SimProfile()
-    rig, extent = Rig(robot, Description("", 28.0, 0.007), 0.01), hman.Extent(laps=2)
+    rig, extent = RobotModel(robot, Description("", 28.0, 0.007), 0.01), hman.Extent(laps=2)
     tasks = [
         hman.tracing_task(model(), name, hman.Settings(profile=each, tempo=3), extent, robot)
         for each in PROFILES

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hman_control as hman
-from hman_control.control.lap_counter import LapCounter
+from hman_control.control.recording import LapCounter
 
 
 def counted(curve, *stops):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hman_control.control.leader import WAITING_FORCE
-from hman_control.service import messages
+from hman_control.control.modes.guidance import WAITING_FORCE
+from hman_control.runtime import messages
 from tests.control.together import Together, person
 
 

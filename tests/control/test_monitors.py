@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import hman_control as hman
-from hman_control.control.faults import Fault
-from hman_control.control.monitors import Oscillation, Runaway
+from hman_control.control.safety.monitors import Fault, Oscillation, Runaway
 from tests.rehearsing import tracing, vectors
 
 

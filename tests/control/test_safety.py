@@ -5,19 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hman_control.control.faults import Fault
-from hman_control.control.law import Demand
-from hman_control.control.lookahead import Lookahead
-from hman_control.control.reference_limits import limited_motion
-from hman_control.control.rig import Rig
-from hman_control.control.safety import SafetyStage
+from hman_control.control.modes.base import Demand
+from hman_control.control.modes.guidance import Lookahead
+from hman_control.control.robot_model import RobotModel
+from hman_control.control.safety.monitors import Fault
+from hman_control.control.safety.stage import SafetyStage, limited_motion
 from hman_drivers.profile import Limits
 from hman_drivers.robot import Description, State
 from hman_sim.profile import SimProfile
 from tests.rehearsing import tracing, vectors
 
 DT = 0.01
-RIG = Rig(SimProfile(), Description("test", max_force=30.0, loop_delay=0.007), DT)
+RIG = RobotModel(SimProfile(), Description("test", max_force=30.0, loop_delay=0.007), DT)
 
 
 def numbers(size):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hman_control as hman
-from hman_control.service import messages
+from hman_control.runtime import messages
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
 from tests.control.together import Together, person

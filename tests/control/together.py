@@ -6,12 +6,11 @@ from functools import cache
 import msgspec
 import numpy as np
 
+from hman_control.control.sample import Sample, ServoState
 from hman_control.control.settings import Extent, Settings
-from hman_control.control.states import Phase
-from hman_control.recordings.sample import Sample
-from hman_control.service import messages
-from hman_control.service.preparing import tracing_task
-from hman_control.service.rehearsal import Rehearsal
+from hman_control.experiment.spec import tracing_task
+from hman_control.runtime import messages
+from hman_control.runtime.simulated_time import SimulatedTime
 from hman_control.training import train
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
@@ -45,10 +44,10 @@ class Together:
         self.task = tracing_task(of or model(), curve, self.settings, extent, robot)
         self.period, self.ended, self._rows = 1 / rate, None, []
         setup = messages.Setup(robot, self.period, None, False)
-        self._rehearsal = Rehearsal(setup, self._take, lambda _: None)
+        self._rehearsal = SimulatedTime(setup, self._take, lambda _: None)
         self.send, self.world = self._rehearsal.send, self._rehearsal.servo.robot.world
         self.send(messages.Start(self.task))
-        while not self.ended and not (self._rows and self.last.state_code == Phase.TRACING):
+        while not self.ended and not (self._rows and self.last.state_code == ServoState.TRACING):
             self._rehearsal.advance()
         self.controller = self._rehearsal.servo._controller
 

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from hman_drivers.registry import parse_profile
-from hman_sim.emulation.running import RunningEmulator
+from hman_sim.emulators.running import RunningEmulator
 from tests.drivers.articares.stand_in import require_dotnet
 
 
@@ -44,7 +44,7 @@ class SimRig:
 
 
 @dataclass(frozen=True)
-class Rig:
+class RobotModel:
     driver: str
     requires: object = lambda: None
     """Called first, to skip with a reason where a tool is missing."""
@@ -66,9 +66,9 @@ class Rig:
 
 
 RIGS = [
-    Rig("sim"),
-    Rig("imperial"),
-    Rig("articares", require_dotnet, force_tolerance=0.2),
-    Rig("serial"),
-    Rig("zmq"),
+    RobotModel("sim"),
+    RobotModel("imperial"),
+    RobotModel("articares", require_dotnet, force_tolerance=0.2),
+    RobotModel("serial"),
+    RobotModel("zmq"),
 ]

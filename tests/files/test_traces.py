@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
+from hman_control.curves.trace import Trace
 from hman_control.files.traces import read_trace, write_trace
-from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError
 
 T = np.arange(300) / 100

@@ -10,14 +10,13 @@ import numpy as np
 import pytest
 
 import hman_control as hman
-from hman_control.analysis.by_place import PER_CENT, by_place
-from hman_control.analysis.summary import examine
-from hman_control.analyzing import studies
-from hman_control.figures.course import timing_figure
-from hman_control.figures.path import MOST_SEGMENTS, path_figure
-from hman_control.recordings.sources import Source
-from hman_control.reports.blocks import Picture, Section, Table
-from hman_control.reports.outline import outline
+from hman_control.analysis.summary import PER_CENT, by_place, examine
+from hman_control.experiment.analyzing import analyzed_traces
+from hman_control.files.trials.sources import Source
+from hman_control.reports.figures.course import timing_figure
+from hman_control.reports.figures.path import MOST_SEGMENTS, path_figure
+from hman_control.reports.page import Picture, Section, Table
+from hman_control.reports.report import outline
 from tests import made_trials
 from tests.learning import people
 from tests.support import hman as run
@@ -43,7 +42,9 @@ class Page(HTMLParser):
 
 
 def sections_of(*traces, curve=None, model=None, generated=(), by_condition=False):
-    return outline(list(studies(traces, curve, generated, (None,) * 3)), model, by_condition)
+    return outline(
+        list(analyzed_traces(traces, curve, generated, (None,) * 3)), model, by_condition
+    )
 
 
 def pictures(section):
@@ -167,7 +168,7 @@ def test_a_visit_pools_the_kept_trials_of_a_condition_and_lists_every_attempt(tm
 
 
 def test_names_stay_text_in_the_page_and_in_a_legend(tmp_path, monkeypatch):
-    monkeypatch.setattr("hman_control.reports.outline.details", _without_figures)
+    monkeypatch.setattr("hman_control.reports.report.details", _without_figures)
     person = people.traced(seconds=6)
     names = "<img src=x onerror=alert(1)>", "_$\\oops{$ \x01 手 ../.."
     traces = [hman.Trace(person.t, person.xy, name) for name in names]

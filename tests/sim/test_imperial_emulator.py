@@ -8,7 +8,7 @@ import pytest
 from pyhman.hman import Hman
 
 from hman_drivers.imperial import protocol
-from hman_sim.emulation.running import RunningEmulator
+from hman_sim.emulators.running import RunningEmulator
 from hman_sim.profile import SimProfile
 from hman_sim.settings import Plant
 from tests.emulation import eventually

@@ -7,8 +7,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from hman_drivers.errors import InputError
-from hman_drivers.imperial import homing, protocol
-from hman_drivers.imperial.connection import Connection
+from hman_drivers.imperial import protocol
+from hman_drivers.imperial.connection import Connection, home
 from hman_drivers.imperial.robot import ImperialRobot
 from hman_drivers.profile import Profile, Table
 from hman_drivers.robot import Clock
@@ -83,4 +83,4 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
     def home(self) -> None:
         """Drive the handle into the (-x, -y) corner and zero the encoders. It cannot be aborted."""
         with closing(Connection(*self.host_and_port())) as connection:
-            homing.home(connection)
+            home(connection)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from hman_drivers.differential import cable_forces, handle_force, handle_from_cables
 from hman_drivers.errors import LinkError, RobotError
 from hman_drivers.imperial import protocol
-from hman_drivers.imperial.connection import Connection, Reply
-from hman_drivers.imperial.homing import require_homed
+from hman_drivers.imperial.connection import Connection, Reply, require_homed
 from hman_drivers.imperial.pacing import measure_pacing
 from hman_drivers.imperial.protocol import FULL_DRIVE, READ_COUNTS, TICK, ZERO_DRIVE
 from hman_drivers.robot import LONGEST_SILENCE, RELEASE_TIMEOUT, Description, Impedance, State

@@ -1,14 +1,17 @@
-"""The messages of this project's links, in SI units, before either link has encoded them.
+"""The messages of this project's links, in SI units, and the transport that carries them.
 
 The field names are the keys of the zmq link, and their order is the serial link's.
 """
 
 import math
+import time
+from collections.abc import Callable, Iterator
 from enum import IntEnum
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from msgspec import Meta, Struct
 
+from hman_drivers.errors import RobotError
 from hman_drivers.robot import Impedance
 
 VERSION = 1
@@ -145,3 +148,39 @@ def in_range(target: Impedance | Setpoint) -> bool:
         and abs(target.fy) <= MAX_FORCE
         and 0 <= target.force_limit <= MAX_FORCE
     )
+
+
+class Channel(Protocol):
+    """Carries whole messages, and never waits. A dropped link raises `LinkError`."""
+
+    @property
+    def name(self) -> str:
+        """The far end, as messages to people name it."""
+
+    def send(self, message: ToDevice) -> None:
+        """Send a message, or lose it if the link is full."""
+
+    def receive(self) -> list[ToHost]:
+        """Return the messages that have arrived, oldest first."""
+
+    def silence(self) -> RobotError:
+        """Return the error for a far end from which no usable message comes."""
+
+    def close(self) -> None:
+        """Close the link. Never raises."""
+
+
+def attempts(timeout: float, ask: Callable[[], object], ask_every: float) -> Iterator[None]:
+    """Yield about every 0.2 ms until `timeout`, calling `ask` first and then at intervals.
+
+    The last yield comes after the deadline, so that a process that was held up still looks.
+    """
+    now = next_ask = time.perf_counter()
+    deadline = now + timeout
+    while now < deadline:
+        if now >= next_ask:
+            ask()
+            next_ask = now + ask_every
+        time.sleep(0.0002)
+        now = time.perf_counter()
+        yield

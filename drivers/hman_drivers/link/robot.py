@@ -4,7 +4,6 @@ import math
 from contextlib import suppress
 
 from hman_drivers.errors import LinkError, ProtocolError, RobotError
-from hman_drivers.link.handshake import PATIENCE, Greeter
 from hman_drivers.link.messages import (
     MAX_FORCE,
     MAX_POSITION,
@@ -15,7 +14,7 @@ from hman_drivers.link.messages import (
     in_range,
 )
 from hman_drivers.link.profile import LinkProfile
-from hman_drivers.link.session import Session
+from hman_drivers.link.session import PATIENCE, Greeter, Session
 from hman_drivers.robot import LONGEST_SILENCE, Clock, Description, Impedance, State
 
 # Beyond this, setpoints would expire on the way whenever a tick is slightly late.

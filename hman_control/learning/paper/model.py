@@ -6,11 +6,16 @@ import msgspec
 import numpy as np
 
 from hman_control.curves.curve import Curve
-from hman_control.learning.generator import PathKind
-from hman_control.learning.paper.generator import PaperGenerator
-from hman_control.learning.paper.inputs import Bend, handedness, signed_curvature
-from hman_control.learning.paper.loop import PULL, Bounds, SelfLoop
-from hman_control.learning.paper.network import STEP, UNITS, Activation
+from hman_control.learning.model import PathKind
+from hman_control.learning.paper.generator import PULL, Bounds, PaperGenerator, SelfLoop
+from hman_control.learning.paper.network import (
+    STEP,
+    UNITS,
+    Activation,
+    Bend,
+    handedness,
+    signed_curvature,
+)
 from hman_drivers.errors import InputError, require_range
 
 DEVIATIONS = 3.0

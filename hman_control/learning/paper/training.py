@@ -7,13 +7,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hman_control.curves.curve import Curve
-from hman_control.learning.paper.inputs import handedness
+from hman_control.curves.trace import Trace
 from hman_control.learning.paper.model import PaperModel
-from hman_control.learning.paper.network import ACTIVATIONS, Activation, authors_projection
-from hman_control.learning.paper.readout import moments, readout
-from hman_control.learning.paper.samples import Samples, samples
+from hman_control.learning.paper.network import (
+    ACTIVATIONS,
+    Activation,
+    authors_projection,
+    handedness,
+)
+from hman_control.learning.paper.samples import Samples, moments, readout, samples
 from hman_control.learning.paper.tuning import PENALTY_BOUNDS, SCALE_BOUNDS, ForecastError, tune
-from hman_control.traces.trace import Trace
 from hman_drivers.errors import InputError, UnknownNameError, require_range
 
 HEADROOM = 1.5

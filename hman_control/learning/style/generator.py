@@ -7,9 +7,9 @@ import numpy as np
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
 from hman_control.curves.track import Track
-from hman_control.learning.generator import Motion
-from hman_control.learning.style.along import slope
+from hman_control.learning.model import Motion
 from hman_control.learning.style.network import Network, expanded
+from hman_control.learning.style.path import slope
 from hman_control.learning.style.variability import Wander
 
 LONGEST_STEP, MOST_CHANGE = 0.025, 0.25

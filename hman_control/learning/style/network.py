@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
-from hman_control.learning.style.along import smoothed
+from hman_control.learning.style.path import smoothed
 from hman_drivers.errors import InputError, require_range
 
 LOOKS = (

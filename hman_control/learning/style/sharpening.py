@@ -14,13 +14,11 @@ from msgspec.structs import replace
 
 from hman_control.analysis.power_law import EXPONENT, HIGHEST_KNEE, LOWEST_KNEE, PowerLaw
 from hman_control.arrays import Array
-from hman_control.learning.style.along import smoothed
-from hman_control.learning.style.fitting import ridge
+from hman_control.curves.kinematics import STEP
+from hman_control.learning.style.fitting import Course, ridge
 from hman_control.learning.style.model import StyleModel
 from hman_control.learning.style.network import LOOKS, Network
-from hman_control.learning.style.path import personal_path
-from hman_control.learning.style.profiles import Course
-from hman_control.traces.kinematics import STEP
+from hman_control.learning.style.path import personal_path, smoothed
 
 DETAIL = 0.015
 """Features of the offset that are finer than this many metres are the ones sharpened."""

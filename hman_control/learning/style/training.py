@@ -11,18 +11,20 @@ from threadpoolctl import threadpool_limits
 from hman_control.analysis.power_law import HIGHEST_KNEE, PowerLaw, fit_power_law
 from hman_control.arrays import Array
 from hman_control.learning.demonstration import Demonstration
-from hman_control.learning.style.fitting import choose_tuning, fit_prior, residuals, ridge
-from hman_control.learning.style.model import FARTHEST, FASTEST, StyleModel
-from hman_control.learning.style.network import Network, inputs_along
-from hman_control.learning.style.prior import Terms
-from hman_control.learning.style.profiles import (
+from hman_control.learning.style.fitting import (
     Course,
     PlaceProfile,
+    choose_tuning,
     courses_of,
+    fit_prior,
     held_out_profiles,
+    residuals,
+    ridge,
     whole_profile,
 )
-from hman_control.learning.style.report import Report, TrialReport
+from hman_control.learning.style.model import FARTHEST, FASTEST, Report, StyleModel, TrialReport
+from hman_control.learning.style.network import Network, inputs_along
+from hman_control.learning.style.prior import Terms
 from hman_control.learning.style.sharpening import sharpened
 from hman_control.learning.style.variability import MOST_DRIFT, MOST_SPREAD, Spectrum, Variability
 

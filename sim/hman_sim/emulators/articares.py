@@ -5,20 +5,61 @@ is unknown it takes the harder case: it limits no force, has no watchdog, keeps 
 the link drops, and does nothing about its status but report it.
 """
 
+import functools
 import math
+import os
+import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from hman_drivers.differential import cable_forces
 from hman_drivers.errors import InputError, require_range
-from hman_sim.emulation.emulator import LOOPBACK
-from hman_sim.emulation.tcp import TcpEmulator
-from hman_sim.emulators.articares_stand_in import ASSEMBLY_NAME, Variant, compile_stand_in
+from hman_sim.emulators.base import LOOPBACK
+from hman_sim.emulators.tcp import TcpEmulator
 from hman_sim.profile import SimProfile
+
+SOURCE = Path(__file__).with_name("ArticaresStandIn.cs")
+ASSEMBLY_NAME = "ArticaresStandIn.dll"
+
+Variant = Literal["13", "12", "13_comma", "12_comma", "13_position_only", "unknown"]
+_SYMBOLS: dict[Variant, str] = {
+    "13": "ARGUMENTS_13",
+    "12": "ARGUMENTS_12",
+    "13_comma": "ARGUMENTS_13,DECIMAL_COMMA",
+    "12_comma": "ARGUMENTS_12,DECIMAL_COMMA",
+    "13_position_only": "ARGUMENTS_13,POSITION_ONLY",
+    "unknown": "ARGUMENTS_14",
+}
+
+
+def find_compiler() -> str | None:
+    """Return the path of Mono's C# compiler, or on Windows of the .NET Framework's."""
+    if sys.platform == "win32":
+        framework = Path(os.environ["WINDIR"], "Microsoft.NET", "Framework", "v4.0.30319")
+        return shutil.which("csc", path=framework)
+    return shutil.which("mcs")
+
+
+@functools.cache
+def compile_stand_in(variant: Variant) -> bytes:
+    """Return the assembly for one generation of the interface."""
+    compiler = find_compiler()
+    if compiler is None:
+        raise InputError("this emulator needs a C# compiler: install Mono (Debian's mono-devel)")
+    with tempfile.TemporaryDirectory() as folder:
+        assembly = Path(folder, ASSEMBLY_NAME)
+        options = ["-target:library", "-langversion:5", f"-define:{_SYMBOLS[variant]}"]
+        command = [compiler, *options, f"-out:{assembly}", str(SOURCE)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        if done.returncode:
+            raise InputError(f"{compiler} cannot compile the stand-in: {done.stdout}{done.stderr}")
+        return assembly.read_bytes()
+
 
 # Placeholders: none of the robot's rates is published.
 CONTROL_PERIOD = 0.001

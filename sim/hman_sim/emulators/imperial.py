@@ -3,9 +3,9 @@
 from typing import Any
 
 from hman_drivers.imperial import protocol
-from hman_sim.emulation.emulator import LOOPBACK
-from hman_sim.emulation.tcp import TcpEmulator
 from hman_sim.emulators import imperial_firmware as board
+from hman_sim.emulators.base import LOOPBACK
+from hman_sim.emulators.tcp import TcpEmulator
 from hman_sim.profile import SimProfile
 
 _MOST_UNREAD = 1_000_000

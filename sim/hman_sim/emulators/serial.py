@@ -1,17 +1,86 @@
 """A board with the serial link's firmware, on a pseudo-terminal or a TCP port."""
 
 import math
+import os
 import sys
+import tempfile
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from hman_drivers.errors import require_range
-from hman_sim.emulation.tcp import TcpEmulator
-from hman_sim.emulators.link_device import Sample
-from hman_sim.emulators.link_emulator import LinkEmulator
-from hman_sim.emulators.serial_board import SerialBoard
-from hman_sim.emulators.terminal import Terminal
+from hman_drivers.serial_link.frames import FrameReader, encode
+from hman_sim.emulators.link_device import LinkDevice, LinkEmulator, Sample
+from hman_sim.emulators.tcp import TcpEmulator
 from hman_sim.profile import SimProfile
+
+
+class SerialBoard:
+    """Takes a sample and the bytes received, and gives drive levels and the bytes to send."""
+
+    def __init__(self, first: Sample) -> None:
+        self._device, self._frames = LinkDevice(first), FrameReader()
+
+    def tick(self, sample: Sample, received: bytes) -> tuple[tuple[float, float], bytes]:
+        """Run one tick of the firmware."""
+        replies = self._device.tick(sample, self._frames.feed(received))
+        return self._device.levels, b"".join(map(encode, replies))
+
+
+class Terminal:
+    """A pseudo-terminal under a name that lasts when it is unplugged and plugged in again."""
+
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="hman-")
+        self.path = Path(self._folder.name, "tty")
+        self.descriptor, self._anchor = self._plug_in()
+
+    def replug(self) -> None:
+        """Hang up on whoever has the port open."""
+        self._unplug()
+        self.descriptor, self._anchor = self._plug_in()
+
+    def read(self) -> bytes | None:
+        """Return what the host has sent, or None if nobody has the port open."""
+        try:
+            return os.read(self.descriptor, 4096)
+        except BlockingIOError:
+            return b""
+        except OSError:
+            return None
+
+    def write(self, data: bytes) -> None:
+        """Send what fits, as a UART does when nobody reads."""
+        with suppress(OSError):
+            os.write(self.descriptor, data)
+
+    def close(self) -> None:
+        """Remove the port."""
+        self._unplug()
+        self._folder.cleanup()
+
+    def _unplug(self) -> None:
+        self.path.unlink(missing_ok=True)
+        os.close(self._anchor)
+        os.close(self.descriptor)
+
+    def _plug_in(self) -> tuple[int, int]:
+        if sys.platform != "linux":
+            raise OSError("this pseudo-terminal needs Linux")
+        else:  # noqa: RET506, since mypy skips only a branch for another platform
+            import tty
+
+            device, host = os.openpty()
+            tty.setraw(host)
+            # Numbers in /dev/pts are reused, so a direct link would outlive a killed emulator
+            # and lead to somebody's shell. This one ends with the process, and opens nothing.
+            anchor = os.open(os.ttyname(host), os.O_PATH)
+            self.path.symlink_to(f"/proc/{os.getpid()}/fd/{anchor}")
+            os.close(host)
+            os.set_blocking(device, False)
+            return device, anchor
+
 
 USB_PACKET = 62
 """Bytes that fill an FTDI adapter's packet, which then leaves without waiting for the timer."""

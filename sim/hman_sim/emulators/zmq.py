@@ -9,10 +9,9 @@ import zmq
 
 from hman_drivers.errors import InputError, require_range
 from hman_drivers.link.messages import VERSION, Hello, Release, Setpoint, Status, ToDevice
-from hman_drivers.zmq_link.socket import LONGEST_MESSAGE, MESSAGES_PER_READ
-from hman_sim.emulation.emulator import LOOPBACK
-from hman_sim.emulators.link_device import LinkDevice, Sample
-from hman_sim.emulators.link_emulator import LinkEmulator
+from hman_drivers.zmq_link.profile import LONGEST_MESSAGE, MESSAGES_PER_READ
+from hman_sim.emulators.base import LOOPBACK
+from hman_sim.emulators.link_device import LinkDevice, LinkEmulator, Sample
 from hman_sim.profile import SimProfile
 
 BUSY = 0.5

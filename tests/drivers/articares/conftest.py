@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from hman_drivers.registry import parse_profile
-from hman_sim.emulation.running import RunningEmulator
+from hman_sim.emulators.running import RunningEmulator
 from tests.drivers.articares.stand_in import require_dotnet
 from tests.drivers.ticking import Ticker
 

@@ -4,7 +4,7 @@ import importlib.util
 
 import pytest
 
-from hman_sim.emulators.articares_stand_in import find_compiler
+from hman_sim.emulators.articares import find_compiler
 
 
 def require_dotnet():

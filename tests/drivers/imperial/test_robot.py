@@ -14,7 +14,7 @@ import pytest
 from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
 from hman_drivers.imperial.pacing import plan_pacing
 from hman_drivers.registry import parse_profile
-from hman_sim.emulation.running import RunningEmulator
+from hman_sim.emulators.running import RunningEmulator
 from tests.drivers.ticking import Ticker, spring
 from tests.emulation import eventually
 

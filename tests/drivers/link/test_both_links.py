@@ -7,7 +7,7 @@ import pytest
 
 from hman_drivers.errors import LinkError, RobotError
 from hman_drivers.registry import parse_profile
-from hman_sim.emulation.running import RunningEmulator
+from hman_sim.emulators.running import RunningEmulator
 from hman_sim.profile import SimProfile
 from tests.drivers.link.hosts import connect, power, powered
 from tests.drivers.ticking import Ticker

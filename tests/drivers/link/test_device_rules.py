@@ -23,7 +23,7 @@ from hman_drivers.link.messages import (
 )
 from hman_drivers.serial_link.frames import FrameReader, encode
 from hman_sim.emulators.link_device import Sample
-from hman_sim.emulators.serial_board import SerialBoard
+from hman_sim.emulators.serial import SerialBoard
 from tests.drivers.link.firmware import SOURCE, STRICT, FirmwareBoard, compiler
 from tests.support import ROOT
 

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
-from hman_drivers.link.handshake import Greeter
 from hman_drivers.link.messages import Report, Welcome
 from hman_drivers.link.robot import LinkRobot
+from hman_drivers.link.session import Greeter
 from hman_drivers.robot import Impedance
 from hman_drivers.serial_link.frames import FrameReader, encode
 from hman_drivers.serial_link.profile import SerialProfile

@@ -16,9 +16,9 @@ from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
 from hman_drivers.link.messages import Release, Stop
 from hman_drivers.registry import parse_profile
 from hman_drivers.serial_link.frames import FrameReader, encode
-from hman_drivers.serial_link.port import SerialChannel
-from hman_sim.emulation.running import RunningEmulator
-from hman_sim.emulators.terminal import Terminal
+from hman_drivers.serial_link.profile import SerialChannel
+from hman_sim.emulators.running import RunningEmulator
+from hman_sim.emulators.serial import Terminal
 from tests.drivers.link.firmware import SOURCE, STRICT, FirmwareBoard, compiler, library
 from tests.drivers.link.hosts import connect, power, powered, powering_process
 from tests.drivers.ticking import Ticker, spring
@@ -112,7 +112,7 @@ def test_garbage_in_place_of_frames_is_named(board):
 
 @needs_pty
 def test_make_safe_leads_with_a_stop_and_fails_without_an_answer(monkeypatch):
-    monkeypatch.setattr("hman_drivers.link.handshake.PATIENCE", 0.02)
+    monkeypatch.setattr("hman_drivers.link.session.PATIENCE", 0.02)
     with closing(Terminal()) as terminal:
         with pytest.raises(LinkError, match="silent"):
             parse_profile({"driver": "serial", "port": str(terminal.path)}).make_safe()

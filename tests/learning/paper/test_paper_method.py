@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
 from hman_control.curves.builtin import BUILTIN_NAMES, builtin_curve
-from hman_control.figures.style import render_figure
-from hman_control.figures.velocity_field import velocity_field, velocity_field_figure
+from hman_control.curves.trace import Trace
 from hman_control.files.traces import read_trace
 from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.paper.samples import samples
 from hman_control.learning.paper.training import train_paper
 from hman_control.learning.paper.tuning import ForecastError
-from hman_control.traces.trace import Trace
+from hman_control.reports.figures.path import velocity_field, velocity_field_figure
+from hman_control.reports.figures.style import render_figure
 from hman_drivers.errors import InputError
 from scripts.paper.plain_objective import plain_objective
 from scripts.paper.published import SETTINGS

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hman_control.curves.builtin import builtin_curve, harmonics
 from hman_control.curves.curve import Curve
-from hman_control.learning.style.minimum_jerk import smoothest_log_speed
+from hman_control.learning.style.prior import smoothest_log_speed
 from hman_drivers.errors import InputError
 from tests.learning.people import EIGHT, awkward, model, speeds
 
@@ -61,7 +61,7 @@ def test_speed_changes_gradually_as_the_curve_grows_away_from_the_one_shown():
 
 @pytest.mark.parametrize("frequency", [2, 3, 6])
 def test_minimum_jerk_has_the_exponents_of_huh_and_sejnowski(frequency, monkeypatch):
-    monkeypatch.setattr("hman_control.learning.style.minimum_jerk.ALONG_WEIGHT", 1.0)
+    monkeypatch.setattr("hman_control.learning.style.prior.ALONG_WEIGHT", 1.0)
     angle = np.linspace(0, math.tau, 4001)
     radius = 0.03 * np.exp(0.1 * np.sin(frequency * angle))
     arc = np.concatenate([[0], np.cumsum(radius[1:] + radius[:-1]) * angle[1] / 2])

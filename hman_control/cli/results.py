@@ -1,0 +1,217 @@
+"""The commands that read trials: `analyze`, `force` and `export`."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from hman_control.cli import options
+from hman_control.cli.options import (
+    Columns,
+    Force,
+    LengthUnit,
+    Move,
+    Rotate,
+    Scale,
+    TimeUnit,
+    output_file,
+    placed_curves,
+)
+from hman_drivers.errors import InputError
+
+if TYPE_CHECKING:
+    from hman_control.analysis.results import Analysis, Rows
+
+
+def analyze(
+    traces: Annotated[
+        list[Path],
+        Argument(
+            metavar="TRACE...", help="Trials, other traces, or folders of trials such as a visit's."
+        ),
+    ],
+    curve: Annotated[
+        str | None,
+        Option("--curve", metavar="CURVE", help="The curve traced. By default, a trial's own."),
+    ] = None,
+    generated: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="TRACE",
+            help="A run to compare with the TRACE in the same position. Repeat it for each.",
+        ),
+    ] = None,
+    json: Annotated[
+        bool, Option("--json", help="Print an object, or for several traces an array of them.")
+    ] = False,
+    report: Annotated[
+        Path | None,
+        Option(
+            parser=output_file,
+            metavar="REPORT.html",
+            help="Write one self-contained page of figures.",
+        ),
+    ] = None,
+    figures: Annotated[
+        Path | None, Option(metavar="DIR", help="Save each of the report's figures there.")
+    ] = None,
+    figure_format: Annotated[
+        Literal["svg", "pdf", "png"] | None, Option(help="Of --figures. By default, svg.")
+    ] = None,
+    model: Annotated[
+        Path | None,
+        Option(metavar="MODEL.json", help="The model that the figures show, if not a trial's own."),
+    ] = None,
+    scale: Scale = 1.0,
+    rotate_deg: Rotate = 0.0,
+    move_m: Move = (0.0, 0.0),
+    columns: Columns = None,
+    time_unit: TimeUnit = None,
+    length_unit: LengthUnit = None,
+    force: Force = False,
+) -> None:
+    """Measure the power law, laps, accuracy and smoothness of traces, compare them, and report."""
+    if figure_format and not figures:
+        raise InputError("--figure-format is the format of --figures: name a folder with that")
+    if model and not (report or figures):
+        raise InputError("--model is shown in figures: add --report or --figures")
+    template = next(
+        iter(placed_curves([] if curve is None else [curve], scale, rotate_deg, move_m)), None
+    )
+    reading: dict[str, Any] = {
+        "generated": generated or (),
+        "columns": columns,
+        "time_unit": time_unit,
+        "length_unit": length_unit,
+    }
+    saved = []
+    if report or figures:
+        from hman_control.reports.report import report as make_report
+
+        made = make_report(
+            traces,
+            report,
+            curve=template,
+            model=model,
+            figures=figures,
+            figure_format=figure_format or "svg",
+            force=force,
+            **reading,
+        )
+        results = made.analyses
+        saved = [f"Saved {report}"] if report else []
+        saved += [f"Saved {len(made.figures)} figures in {figures}"] if figures else []
+    else:
+        from hman_control.experiment.analyzing import analyze as analyze_traces
+
+        results = analyze_traces(traces, template, **reading)
+    if json:
+        print(_as_json(results, len(traces) == 1 and traces[0].is_file()))
+    else:
+        print(*([_as_text(results)] if results else []), *saved, sep="\n")
+
+
+def _as_json(results: "list[Analysis]", one_file: bool) -> str:
+    import json
+
+    import msgspec
+
+    content = msgspec.to_builtins(results[0] if one_file and len(results) == 1 else results)
+    return json.dumps(content, indent=2, allow_nan=False)
+
+
+def _as_text(results: "list[Analysis]") -> str:
+    from hman_control.analysis.results import comparisons_table, measures_table
+
+    measures = measures_table(results)
+    if len(results) == 1:
+        measures = [list(column) for column in zip(*measures, strict=True)]
+    notes = [f"{result.name}: {note}" for result in results for note in result.notes]
+    parts = [
+        _aligned(measures),
+        _aligned(comparisons_table(results)),
+        "\n".join([*notes, "Brackets hold 95% confidence intervals."]),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def _aligned(rows: "Rows") -> str:
+    """Lay out a table, continuing below it with the columns that a terminal has no room for."""
+    room = shutil.get_terminal_size((1000, 0)).columns
+    columns = [
+        [cell.ljust(max(map(len, each))) for cell in each] for each in zip(*rows, strict=True)
+    ]
+    blocks: list[list[list[str]]] = []
+    for column in columns[1:]:
+        if not blocks or sum(len(each[0]) + 2 for each in blocks[-1]) + len(column[0]) > room:
+            blocks.append([columns[0]])
+        blocks[-1].append(column)
+    return "\n\n".join(
+        "\n".join("  ".join(row).rstrip() for row in zip(*block, strict=True)) for block in blocks
+    )
+
+
+def force(
+    trial: Annotated[Path, Argument(metavar="TRIAL.csv", help="A trial from `hman trace`.")],
+    baseline: Annotated[
+        Path | None,
+        Option(metavar="HANDS_OFF.csv", help="The same condition, run with nobody holding on."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            parser=options.output_file, metavar="FORCE.csv", help="Write t,x,y,person_fx,person_fy."
+        ),
+    ] = None,
+    overwrite: options.Force = False,
+) -> None:
+    """Report the person's force in a trial, less what a hands-off baseline shows at each place."""
+    from hman_control.curves.trace import Trace
+    from hman_control.files.traces import write_trace
+    from hman_control.files.trials.force import interaction_force
+
+    found = interaction_force(trial, baseline)
+    if out is not None:
+        columns = {"person_fx": found.force[:, 0], "person_fy": found.force[:, 1]}
+        write_trace(Trace(found.t, found.xy, trial.stem, columns), out, overwrite)
+    print(f"Mean force of the person: {found.mean_n:.2f} N ({found.source})")
+    if out is not None:
+        print(f"Saved {out}")
+
+
+def export(
+    trials: Annotated[
+        list[Path], Argument(metavar="TRIAL...", help="Trials, or folders such as a visit's.")
+    ],
+    out: Annotated[
+        Path, Option(metavar="FILE.mat|DIR", help="A MAT-file, or a BIDS data set to add to.")
+    ],
+    format: Annotated[
+        Literal["matlab", "bids"] | None,
+        Option(help="By default, what --out suggests. matlab into a folder writes a file each."),
+    ] = None,
+    subject: Annotated[
+        str | None, Option(metavar="LABEL", help="BIDS: by default, the participant's code.")
+    ] = None,
+    session: Annotated[str | None, Option(metavar="LABEL", help="BIDS: by default, none.")] = None,
+    task: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="BIDS: by default a visit's condition, or record or trace."),
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Overwrite MAT-files. A BIDS data set is only added to.")
+    ] = False,
+) -> None:
+    """Export trials to MATLAB, or to a BIDS-Motion data set."""
+    from hman_control.files.export.formats import export as export_trials
+
+    done = export_trials(
+        trials, out, format=format, subject=subject, session=session, task=task, force=force
+    )
+    count = done.trials - len(done.present)
+    print(f"Saved {count} trial{'s' * (count != 1)} to {out}")
+    if done.present:
+        print(f"  already there, and left alone: {len(done.present)}")
+    if done.simulated:
+        print(f"  simulated, and labelled so: {done.simulated} of {done.trials}")

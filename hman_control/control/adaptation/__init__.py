@@ -1,0 +1,1 @@
+"""What changes with the partner during a trial: tempo, readouts and help."""

@@ -1,0 +1,175 @@
+"""Changing the ELM's speed and offset readouts by what is felt at each place, within bounds."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from hman_control.arrays import Array
+from hman_control.control.adaptation.corrected import CorrectedGenerator
+from hman_control.control.plan import Plan
+from hman_control.control.ramp import smoothstep
+from hman_control.control.robot_model import RobotModel, walls_of
+from hman_control.curves.places import Places
+from hman_control.curves.track import Track
+from hman_control.learning.model import Generator
+from hman_control.learning.style.model import FARTHEST, StyleModel
+
+SPREAD, SPREAD_TIME = 0.015, 0.08
+"""The metres, and the seconds of travel, over which what is felt at one place is taken to hold.
+
+Over less time the arm's inertia outweighs its stiffness, and giving way would raise the force.
+"""
+RIDGE = 0.01
+"""Of the usual unit's squared activation. It keeps changes to the weights small."""
+
+
+class Readout(NamedTuple):
+    """Tables with a row for each of the path's places. Vectors in the plane are complex."""
+
+    places: Places
+    activations: Array
+    gains: Array
+    """A column per place: the change of weights that raises the output there and thereabouts."""
+    points: Array
+    normals: Array
+    """Those of the curve, along which the model's offset is measured."""
+    speeds: Array
+
+
+def readout_along(model: StyleModel, generator: Generator, track: Track) -> Readout:
+    """Tabulate a model on the track of its generator. This is too slow for the servo."""
+    places, curve = Places.on(track.path), track.curve
+    s = np.array([track.progress_at(distance) for distance in places.middles.tolist()])
+    hidden = model.activations(curve, s)
+    points = track.path.sample(track.path.points, places.middles)
+    speeds = [
+        math.hypot(*generator.velocity_at(each, *xy)) for each, xy in zip(s, points, strict=True)
+    ]
+    apart = np.abs(places.middles[:, None] - places.middles)
+    if curve.closed:
+        apart = np.minimum(apart, track.path.length - apart)
+    width = max(SPREAD, SPREAD_TIME * float(np.mean(speeds)))
+    spread = np.exp(-((apart / width) ** 2) / 2)
+    spread /= spread.sum(axis=1, keepdims=True)
+    gram = hidden.T @ hidden
+    ridge = RIDGE * np.trace(gram) / len(gram) * np.eye(len(gram))
+    return Readout(
+        places,
+        hidden,
+        np.linalg.solve(gram + ridge, hidden.T @ spread),
+        points @ np.array([1, 1j]),
+        curve.sample(curve.normals, s) @ np.array([1, 1j]),
+        np.array(speeds),
+    )
+
+
+SPEED_GAIN = 0.5
+"""The share of the haste at a place that the first pass adds to the log speed there."""
+OFFSET_GAIN = 0.0015
+"""The metres by which the first pass shifts the path, for each newton that pushes across it."""
+SETTLING_LAPS, LEAST_GAIN = 6.0, 0.25
+"""The gains halve in so many laps, so that later laps are averaged, but keep at least a share."""
+MOST_SPEED_CHANGE, MOST_SHIFT = 0.5, 0.03
+"""The bounds on the changes, in log speed and in metres."""
+MOST_STRAIN = 0.6
+"""The bound on the change of shift per metre of path. Below one, no loop or cusp can form."""
+MOST_WEIGHT = 19.0
+"""A model's file holds no larger speed weight."""
+INTERVAL = 0.4
+"""Seconds from one change of the readouts to the next, over which each is blended in."""
+
+
+class ReadoutLearning:
+    """Least mean squares on the hidden activations. Every change is checked before it is used."""
+
+    def __init__(self, plan: Plan, readout: Readout, robot: RobotModel, shifts: bool) -> None:
+        """`shifts` lets the path change as well as the speed."""
+        assert isinstance(plan.model, StyleModel)
+        self._plan, self._model, self._readout, self._robot = plan, plan.model, readout, robot
+        self.generator = CorrectedGenerator(plan.generator, plan.track, readout.places)
+        self.fastest_tempo = plan.fastest_tempo(robot)
+        self._gains = np.array([SPEED_GAIN, OFFSET_GAIN * shifts]) * readout.places.number
+        self._weights = np.zeros((readout.activations.shape[1], 2))
+        self._weight_room = np.maximum(MOST_WEIGHT - np.abs(self._model.network.speed_weights), 0.5)
+        self._felt = np.zeros((readout.places.number, 2))
+        self._since_change = self._since_try = self._laps = 0.0
+        self._peaks = self._extremes(readout.speeds, readout.points)
+
+    def note(self, s: float, moved: float, haste: float, across: float) -> None:
+        """Take the haste, and the force across the path, over the metres just moved at `s`."""
+        path, number = self._readout.places
+        share = self._plan.track.distance_at(s) / path.length
+        place = min(int((share % 1 if path.closed else share) * number), number - 1)
+        laps = moved / path.length
+        self._laps += laps
+        self._felt[place, 0] += laps * haste
+        self._felt[place, 1] += laps * across
+
+    def advance(self, dt: float, tempo: float) -> None:
+        """Let time pass. A change that would leave no room for `tempo` in the limits is dropped."""
+        self._since_change += dt
+        self._since_try += dt
+        self.generator.blend = smoothstep(self._since_change / INTERVAL)
+        if self._since_try < INTERVAL:
+            return
+        self._since_try = 0.0
+        readout, plan = self._readout, self._plan
+        gains = self._gains * max(1 / (1 + self._laps / SETTLING_LAPS), LEAST_GAIN)
+        weights = self._weights + readout.gains @ self._felt * gains
+        self._felt[:] = 0.0
+        weights /= self._excess(weights)
+        log_speed, offset = (readout.activations @ weights).T
+        shift = offset * readout.normals
+        speed, acceleration = self._extremes(
+            readout.speeds * np.exp(log_speed), readout.points + shift
+        )
+        # The places are too coarse to show the plan's true peaks, so they only show the change.
+        fastest = replace(
+            plan,
+            peak_speed=plan.peak_speed * speed / self._peaks[0],
+            peak_acceleration=plan.peak_acceleration + max(acceleration - self._peaks[1], 0.0),
+        ).fastest_tempo(self._robot)
+        if fastest >= min(self.fastest_tempo, tempo):
+            self.fastest_tempo, self._weights, self._since_change = fastest, weights, 0.0
+            self.generator.correct(log_speed, shift)
+
+    def model(self) -> StyleModel:
+        """Return the plan's model with the changes so far."""
+        speed, offset = self._weights.T
+        model = self._model.adapted(speed)
+        weights = tuple(np.clip(model.network.offset_weights + offset, -1, 1).tolist())
+        widening = float(np.abs(self._readout.activations @ offset).max())
+        return structs.replace(
+            model,
+            network=structs.replace(model.network, offset_weights=weights),
+            farthest=min(model.farthest + widening, FARTHEST),
+        )
+
+    def _excess(self, weights: Array) -> tuple[float, float]:
+        """Return what to divide the speed's and the offset's change by, to keep them in bounds."""
+        readout = self._readout
+        log_speed, offset = (readout.activations @ weights).T
+        shift = offset * readout.normals
+        path, number = readout.places
+        faster = [np.abs(log_speed) / MOST_SPEED_CHANGE, np.abs(weights[:, 0]) / self._weight_room]
+        farther = [
+            np.abs(offset) / MOST_SHIFT,
+            np.abs(np.diff(shift)) * number / path.length / MOST_STRAIN,
+        ]
+        for part, wall in zip((np.real, np.imag), walls_of(self._robot.profile), strict=True):
+            room = wall - np.sign(part(shift)) * part(readout.points)
+            farther.append(np.abs(part(shift)) / np.maximum(room, 1e-6))
+        return np.concatenate(faster).max(initial=1.0), np.concatenate(farther).max(initial=1.0)
+
+    def _extremes(self, speeds: Array, points: Array) -> tuple[float, float]:
+        """Return the highest speed and acceleration of a motion through some points."""
+        if self.generator.curve.closed:
+            speeds, points = np.append(speeds, speeds[:2]), np.append(points, points[:2])
+        chords = np.diff(points)
+        lengths = np.maximum(np.abs(chords), 1e-9)
+        velocity = chords * (speeds[1:] + speeds[:-1]) / (2 * lengths)
+        acceleration = np.abs(np.diff(velocity)) * 2 * speeds[1:-1] / (lengths[1:] + lengths[:-1])
+        return float(speeds.max()), float(acceleration.max())

@@ -1,0 +1,40 @@
+"""Follow mode: the person sets the progress, and the robot only holds them to the curve."""
+
+from hman_control.control.modes.base import Demand, ModeContext
+from hman_control.control.modes.closest_point import ARRIVED, ClosestPoint, target_beside
+from hman_control.control.robot_model import Gains
+from hman_control.control.settings import Settings
+from hman_drivers.robot import State
+
+
+class Follow:
+    """A spring and damper across the track, and nothing along it."""
+
+    def __init__(self, context: ModeContext, settings: Settings, s: float, state: State) -> None:
+        self._context, self._delay = context, context.robot.delay
+        self._closest = ClosestPoint(context.plan.track, context.robot, s)
+        self.s, self.finished = s, False
+
+    def demand(
+        self, state: State, dt: float, drive: float, gains: Gains, settings: Settings
+    ) -> Demand:
+        """Hold the handle to the track, and publish the learned velocity for where it is."""
+        closest = self._closest
+        closest.update(state)
+        self.s, self.finished = closest.s, closest.left < ARRIVED
+        stiffness, damping = gains = closest.stable(gains)
+        across, slip = -closest.aside, -closest.sideways
+
+        # The force lands a moment later, when the track has turned. Of the normal here and the
+        # normal there, it takes the one that drives the handle along at neither place.
+        tx, ty = closest.tx, closest.ty
+        _, _, then_tx, then_ty, _ = closest.path.at(
+            closest.distance + closest.forward * self._delay
+        )
+        turn = tx * then_ty - ty * then_tx
+        if (stiffness * across + damping * slip) * turn * closest.forward > 0:
+            tx, ty = then_tx, then_ty
+
+        target = target_beside(state, tx, ty, closest.end_stop(gains), (across, slip))
+        learned = self._context.velocity_for(closest, state.x, state.y, settings, drive * dt)
+        return Demand(target, stiffness, damping, 0.0, 0.0, (closest.x, closest.y, *learned))

@@ -1,0 +1,152 @@
+"""Pulling the handle along a motion: on time despite the link, and waiting for the person."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+from hman_control.control.modes.base import Demand
+from hman_control.control.ramp import smoothstep, toward
+from hman_control.control.robot_model import Gains, RobotModel
+from hman_control.control.settings import Settings
+from hman_control.learning.model import Motion
+from hman_drivers.robot import State
+
+SMOOTHING = 0.003
+"""Seconds over which the acceleration is averaged, which matters only at high rates."""
+
+
+class Lookahead:
+    """Takes the motion due after `delay`, and gives back the motion due now."""
+
+    def __init__(self, motion: Motion, delay: float, period: float) -> None:
+        # A difference of velocities describes the middle of its step, and smoothing lags.
+        self.lead = delay + period / 2 + SMOOTHING
+        self.ax = self.ay = 0.0
+        self._t = 0.0
+        x, y, vx, vy = motion
+        earlier = (x - vx * self.lead, y - vy * self.lead, vx, vy)
+        self._past = deque([(-self.lead, earlier), (0.0, motion)])
+
+    def push(self, motion: Motion, dt: float) -> Motion:
+        """Add the newest motion, update `ax` and `ay`, and return the delayed motion."""
+        past = self._past
+        _, _, last_vx, last_vy = past[-1][1]
+        weight = 1 / (dt + SMOOTHING)
+        self.ax += (motion[2] - last_vx - self.ax * dt) * weight
+        self.ay += (motion[3] - last_vy - self.ay * dt) * weight
+        self._t += dt
+        past.append((self._t, motion))
+        due = self._t - self.lead
+        while past[1][0] <= due:
+            past.popleft()
+        (t0, (x0, y0, vx0, vy0)), (t1, (x1, y1, vx1, vy1)) = past[0], past[1]
+        part = (due - t0) / (t1 - t0)
+        bow = part * (1 - part) * (t1 - t0) / 2
+        return (
+            x0 + part * (x1 - x0) - bow * (vx1 - vx0),
+            y0 + part * (y1 - y0) - bow * (vy1 - vy0),
+            vx0 + part * (vx1 - vx0),
+            vy0 + part * (vy1 - vy0),
+        )
+
+
+SLOW_FROM, WAIT_FROM = 0.010, 0.022
+"""How far, in metres, the handle lags when the reference starts to slow, and when it waits."""
+WAITING_FORCE = 6.0
+"""The pull in newtons while waiting. Against 45 N·s/m, a handle let go gains only 0.13 m/s."""
+BRAKING, RESUMING = 0.2, 1.0
+"""Seconds that the reference takes to come to rest, and to regain its pace."""
+
+
+class Guide:
+    """Plays the motion that `step` yields, at a rate that may change from tick to tick."""
+
+    def __init__(
+        self, step: Callable[[float], Motion], start: Motion, robot: RobotModel, rate: float = 0.0
+    ) -> None:
+        self._step, self._robot = step, robot
+        x, y, vx, vy = start
+        self.reference = (x, y, rate * vx, rate * vy)
+        self._lookahead = Lookahead(self.reference, robot.delay, robot.period)
+        self._vx, self._vy = vx, vy
+        self._rate = rate
+        self.going = 1.0
+        """From 1 while the handle keeps up, to 0 while the reference waits for it."""
+        self.speed = math.hypot(vx, vy)
+        """The motion's own speed, at a rate of one."""
+
+    def demand(
+        self, state: State, dt: float, rate: float, gains: Gains, waits: bool, firmness: float = 1.0
+    ) -> Demand:
+        """Advance by `dt`, at `rate` times the motion's own pace unless the person holds back.
+
+        As `firmness` falls to 0 the pull is held to that of waiting, for a person who carries on.
+        """
+        dx, dy = self.reference[0] - state.x, self.reference[1] - state.y
+        dx, dy = dx + self.reference[2] * dt, dy + self.reference[3] * dt
+        distance = math.hypot(dx, dy)
+        goal = 1.0
+        if waits and distance > SLOW_FROM:
+            # A handle ahead of the reference must not stop it, or it could never catch up.
+            behind = (dx * self._vx + dy * self._vy) / max(self.speed, 1e-9)
+            lag = max(behind, distance / 2.5) if behind > -distance / 2 else 0.0
+            goal = 1 - smoothstep((lag - SLOW_FROM) / (WAIT_FROM - SLOW_FROM))
+        going = self.going = toward(self.going, goal, dt / BRAKING, dt / RESUMING)
+        before = self._rate
+        rate = self._rate = toward(before, rate * going, 8 * dt, 5 * dt)
+
+        x, y, vx, vy = self._step(dt * (before + rate) / 2)
+        self._vx, self._vy, self.speed = vx, vy, math.hypot(vx, vy)
+        lookahead = self._lookahead
+        vx, vy = rate * vx, rate * vy
+        self.reference = lookahead.push((x, y, vx, vy), dt)
+        fx, fy = self._robot.force_for(vx, vy, lookahead.ax, lookahead.ay)
+
+        stiffness, damping = gains
+        firmness *= going
+        if firmness < 1.0:
+            pull = WAITING_FORCE + firmness * max(self._robot.force_limit - WAITING_FORCE, 0.0)
+            stiffness = min(stiffness, pull / max(distance, 1e-9))
+        return Demand(self.reference, stiffness, damping, fx, fy)
+
+
+PEAK_SPEED = 0.1
+SHORTEST = 0.6
+SETTLING = 0.15
+GENTLE_GAINS = Gains(600.0, 36.0)
+"""The least that brings the handle to the curve, however soft the trial itself is set."""
+
+
+class Approach:
+    """A minimum-jerk line to the point (x, y), which is at `s` on the curve."""
+
+    def __init__(self, state: State, x: float, y: float, s: float, robot: RobotModel) -> None:
+        self.s = s
+        self.finished = False
+        self._x, self._y = state.x, state.y
+        self._dx, self._dy = x - state.x, y - state.y
+        peak = min(PEAK_SPEED, 0.9 * robot.profile.limits.reference_speed_m_per_s)
+        self.duration = max(1.875 * math.hypot(self._dx, self._dy) / peak, SHORTEST)
+        self._elapsed = 0.0
+        self._guide = Guide(self._step, (state.x, state.y, 0.0, 0.0), robot)
+
+    def _step(self, dt: float) -> Motion:
+        self._elapsed += dt
+        u = min(self._elapsed / self.duration, 1.0)
+        part = u**3 * (10 - 15 * u + 6 * u * u)
+        pace = 30 * (u * (1 - u)) ** 2 / self.duration
+        return (
+            self._x + part * self._dx,
+            self._y + part * self._dy,
+            pace * self._dx,
+            pace * self._dy,
+        )
+
+    def demand(
+        self, state: State, dt: float, drive: float, gains: Gains, settings: Settings
+    ) -> Demand:
+        """Advance by `dt`, always waiting for a person who holds back."""
+        demand = self._guide.demand(state, dt, drive, max(gains, GENTLE_GAINS), waits=True)
+        left = math.hypot(self._x + self._dx - state.x, self._y + self._dy - state.y)
+        self.finished = self._elapsed >= self.duration + SETTLING and left < 2 * WAIT_FROM
+        return demand

@@ -1,0 +1,79 @@
+"""One probe: a brief push on a robot whose wiring and force scale may be unknown."""
+
+import math
+from dataclasses import replace
+
+import msgspec
+
+from hman_control.control.modes.base import Demand
+from hman_control.control.pushes import Moment
+from hman_control.control.ramp import Ramp
+from hman_control.control.robot_model import RobotModel, walls_of
+from hman_control.control.safety.monitors import Fault, Monitors
+from hman_control.control.safety.stage import SafetyStage, shortened
+from hman_control.control.sample import ServoState
+from hman_control.control.tasks import ProbeTask
+from hman_control.learning.model import Motion
+from hman_drivers.robot import Impedance, State
+
+MOST_TRAVEL, MOST_SPEED, LONGEST = 0.07, 0.4, 12.0
+"""Metres from the start, m/s and seconds, beyond any of which the motors are cut."""
+FADE, WATCH = 0.06, 0.2
+"""Seconds for the force to ramp out, and for which the handle is then watched as it coasts."""
+
+
+class ProbeController:
+    """Gives a command for each state, as a `Controller` does, and passes the same safety stage."""
+
+    gave_up = None
+    laps = 0.0
+
+    def __init__(self, task: ProbeTask, robot: RobotModel, state: State) -> None:
+        self._forces, self._most = task.push.forces(), task.push.most
+        self._force = next(self._forces)
+        self._walls = walls_of(robot.profile)
+        # Friction is yet to be measured, so a handle that stands still is no sign of a fault.
+        stuck = msgspec.structs.replace(robot.profile.dynamics, coulomb_n=(self._most, self._most))
+        self._monitors = Monitors(
+            replace(robot, profile=msgspec.structs.replace(robot.profile, dynamics=stuck))
+        )
+        self.safety = SafetyStage(robot)
+        self.drive = Ramp(FADE, FADE)
+        self.phase = ServoState.APPROACHING
+        self.reference: Motion = (state.x, state.y, 0.0, 0.0)
+        self._elapsed = self._stopping = 0.0
+
+    def finish(self) -> None:
+        """Begin to ramp out."""
+        self.phase = ServoState.STOPPING
+
+    def command(self, state: State, dt: float, applied: tuple[float, float]) -> Impedance | None:
+        """Return the next command, or None once the probe is over. Raise `Fault` if unsafe."""
+        self._monitors.check(state, dt, applied, (state.vx, state.vy))
+        self._elapsed += dt
+        x, y = state.x - self.reference[0], state.y - self.reference[1]
+        now = Moment(self._elapsed, x, y, state.vx, state.vy)
+        self._require_bounded(now, state)
+        if self.phase is not ServoState.STOPPING:
+            try:
+                self._force = shortened(*self._forces.send(now), self._most)
+            except StopIteration:
+                self.finish()
+        else:
+            self._stopping += dt
+            if self._stopping > FADE + WATCH:
+                return None
+        level = self.drive.advance(self.phase is not ServoState.STOPPING, dt)
+        demand = Demand(state[:4], 0.0, 0.0, *self._force, self.reference)
+        return self.safety.command(demand, state, dt, level, 0.0)
+
+    def _require_bounded(self, now: Moment, state: State) -> None:
+        if (speed := math.hypot(now.vx, now.vy)) > MOST_SPEED:
+            raise Fault(f"the handle reached {speed:.2f} m/s, too fast for a test push")
+        if math.hypot(now.x, now.y) > MOST_TRAVEL:
+            raise Fault(f"the handle moved over {1e3 * MOST_TRAVEL:g} mm in a test push")
+        # A wall is feedback, which would push outward if a motor were reversed.
+        if abs(state.x) > self._walls[0] or abs(state.y) > self._walls[1]:
+            raise Fault("the handle reached the soft walls in a test push")
+        if now.t > LONGEST:
+            raise Fault(f"a test push lasted over {LONGEST:g} s")

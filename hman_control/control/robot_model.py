@@ -1,0 +1,127 @@
+"""What the controller believes about the robot, and what that tells it of the person's force."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from hman_drivers.profile import Profile
+from hman_drivers.robot import Description, State
+
+# A mass m under a spring and damper delayed by T keeps a phase margin of 20° at these gains, and
+# stays stable down to 0.55 m.
+STIFFNESS_SHARE = 0.25  # of m / T²
+DAMPING_SHARE = 0.6  # of m / T
+
+FRICTION_SPEED = 0.01
+"""The speed in m/s over which Coulomb friction is blended in, so that reversals do not click."""
+
+
+class Gains(NamedTuple):
+    """A stiffness in N/m and a damping in N·s/m."""
+
+    stiffness: float
+    damping: float
+
+
+def held_stable(stiffness: float, damping: float, caps: Gains, delay: float) -> Gains:
+    """Return gains within `caps`, with enough damping for the stiffness at this delay."""
+    stiffness = min(stiffness, caps.stiffness)
+    # A delayed spring feeds in as much energy as a damper of stiffness × delay takes out.
+    return Gains(stiffness, min(max(damping, 2 * stiffness * delay), caps.damping))
+
+
+def walls_of(profile: Profile) -> tuple[float, float]:
+    """Return how far the soft walls are from the centre, along x and along y."""
+    (width, depth), margin = profile.workspace_m, profile.limits.wall_margin_m
+    reach_x, reach_y = profile.limits.reach_m or profile.workspace_m
+    return (
+        max(min(width - 2 * margin, reach_x) / 2, 0.0),
+        max(min(depth - 2 * margin, reach_y) / 2, 0.0),
+    )
+
+
+@dataclass(frozen=True)
+class RobotModel:
+    """A profile, what was measured on connecting, and the loop's period."""
+
+    profile: Profile
+    description: Description
+    period: float
+
+    @cached_property
+    def force_limit(self) -> float:
+        """The largest force commanded: just under the limit, as drivers round to their units."""
+        return 0.995 * min(self.profile.limits.force_n, self.description.max_force)
+
+    @cached_property
+    def delay(self) -> float:
+        """Seconds from a position to the mean moment of the force that the host makes of it."""
+        return self.description.loop_delay + self.period / 2 + self.profile.dynamics.motor_lag_s
+
+    @cached_property
+    def spring_delay(self) -> float:
+        """The same for a spring toward a given target, which some robots render themselves."""
+        own = self.description.spring_delay
+        return self.delay if own is None else own + self.profile.dynamics.motor_lag_s
+
+    def stable_gains(self, delay: float) -> Gains:
+        """Return the highest gains that are safely stable for the lighter axis at a delay."""
+        mass, delay = min(self.profile.dynamics.mass_kg), max(delay, 0.004)
+        return Gains(STIFFNESS_SHARE * mass / delay**2, DAMPING_SHARE * mass / delay)
+
+    def gains(self, stiffness: float, damping: float | None) -> Gains:
+        """Return the gains asked for, with a damping ratio of 0.6 where none is given."""
+        if damping is None:
+            damping = 1.2 * math.sqrt(stiffness * min(self.profile.dynamics.mass_kg))
+        return Gains(stiffness, damping)
+
+    def force_for(self, vx: float, vy: float, ax: float, ay: float) -> tuple[float, float]:
+        """Return the force that moves the bare robot with this velocity and acceleration."""
+        dynamics = self.profile.dynamics
+        (mx, my), (bx, by), (cx, cy) = (
+            dynamics.mass_kg,
+            dynamics.viscous_n_s_per_m,
+            dynamics.coulomb_n,
+        )
+        return (
+            mx * ax + bx * vx + cx * math.tanh(vx / FRICTION_SPEED),
+            my * ay + by * vy + cy * math.tanh(vy / FRICTION_SPEED),
+        )
+
+
+SMOOTHING = 0.02
+"""Seconds over which an estimate is averaged: acceleration from encoder counts is noisy."""
+
+
+class PersonForce:
+    """The sensor's reading or, without a sensor, what the robot's model leaves unexplained."""
+
+    def __init__(self, robot: RobotModel) -> None:
+        self._robot = robot
+        # A change of velocity shows half a period after the middle of the force that caused it.
+        ticks, self._part = divmod(robot.delay / robot.period + 0.5, 1)
+        self._applied = deque([(0.0, 0.0)] * (int(ticks) + 2), maxlen=int(ticks) + 2)
+        self._last: State | None = None
+        self._fx = self._fy = 0.0
+
+    def update(self, state: State, dt: float, applied: tuple[float, float]) -> tuple[float, float]:
+        """Take a state and the force commanded in answer to it."""
+        if not math.isnan(state.sensed_fx):
+            return state.sensed_fx, state.sensed_fy
+        last, self._last = self._last or state, state
+        self._applied.append(applied)
+        (older_x, older_y), (newer_x, newer_y), part = (
+            self._applied[0],
+            self._applied[1],
+            self._part,
+        )
+        vx, vy = state.vx, state.vy
+        need_x, need_y = self._robot.force_for(
+            (vx + last.vx) / 2, (vy + last.vy) / 2, (vx - last.vx) / dt, (vy - last.vy) / dt
+        )
+        weight = dt / (dt + SMOOTHING)
+        self._fx += weight * (need_x - newer_x - part * (older_x - newer_x) - self._fx)
+        self._fy += weight * (need_y - newer_y - part * (older_y - newer_y) - self._fy)
+        return self._fx, self._fy

@@ -1,0 +1,1 @@
+"""The limits that every command is held to, and the monitors that cut the motors."""

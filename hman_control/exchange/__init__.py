@@ -1,1 +1,0 @@
-"""Trials and the live stream in the formats of other lab software."""

@@ -1,0 +1,1 @@
+"""Trials and visits: what defines them, and the runner that runs them."""

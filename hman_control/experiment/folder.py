@@ -1,0 +1,217 @@
+"""A visit's folder: opening or resuming it, and keeping account of every attempt."""
+
+from collections import defaultdict
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from hman_control.experiment.plan import Step, VisitPlan
+from hman_control.files.reading import MEGABYTE, read_bytes
+from hman_control.files.trials.metadata import SOUND, Ending, read_metadata, sidecar_of
+from hman_control.files.visits import (
+    JOURNAL,
+    PROTOCOL_COPY,
+    Attempt,
+    AttemptStatus,
+    Journal,
+    Setting,
+    read_journal,
+    require_same_visit,
+)
+from hman_control.files.writing import PathLike, write_atomically
+from hman_drivers.errors import InputError
+
+RESULTS = "results.csv"
+SIMULATED = "SIMULATED_"
+CRASHED = "the program ended before this did"
+
+
+class VisitFolder:
+    """Starts a visit in a new folder, or resumes the one in it. It is locked until `close`."""
+
+    def __init__(self, plan: VisitPlan, path: PathLike) -> None:
+        self.plan, self.path = plan, Path(path)
+        self._prefix = SIMULATED * plan.profile.simulated + plan.participant.code
+        self._lock = FileLock(self.path / ".lock", blocking=False, thread_local=False)
+        try:
+            self._require_own()
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+        except Timeout:
+            raise InputError(f"another run is using {self.path}: end that one first") from None
+        except OSError as error:
+            raise InputError(f"cannot use the folder {self.path}: {error.strerror}") from None
+        try:
+            self._open()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let another run have the folder."""
+        self._lock.release()
+
+    def last(self, step: Step) -> Attempt | None:
+        """Return the latest attempt at a step."""
+        tries = self._by_step.get(step.index)
+        return tries[-1] if tries else None
+
+    def kept(self, step: Step) -> Attempt | None:
+        """Return the attempt at a step whose data count."""
+        last = self.last(step)
+        return last if last and last.kept else None
+
+    def pending(self) -> list[Step]:
+        """Return the steps that are still to be done, in order."""
+        return [step for step in self.plan.steps if not ((last := self.last(step)) and last.stands)]
+
+    def tried(self, trial: int | None) -> Step:
+        """Return the trial of this number or, without one, the trial that was tried last."""
+        steps = (self.plan.steps[attempt.step] for attempt in reversed(self.journal.attempts))
+        for step in steps:
+            if step.trial and trial in (None, step.trial):
+                return step
+        which = "a trial" if trial is None else f"trial {trial}"
+        raise InputError(f"{which} cannot be redone before it has been tried")
+
+    def begin(self, step: Step, slowdown: float | None = None) -> Attempt:
+        """Store a new attempt, with a file name that nothing has."""
+        attempt = self._add(step, "incomplete")
+        attempt.open, attempt.slowdown = True, slowdown
+        while step.block.do != "rest":
+            kind = ".csv" if step.condition else ".model.json"
+            attempt.file = f"{self._prefix}_{step.label}_attempt{attempt.number}{kind}"
+            file = self.path / attempt.file
+            if not (file.exists() or sidecar_of(file).exists()):
+                break
+            attempt.number += 1
+        try:
+            self.save()
+        except InputError:
+            self._by_step[step.index].pop()
+            self.journal.attempts.pop()
+            raise
+        return attempt
+
+    def end(self, attempt: Attempt, status: AttemptStatus, reason: str = "") -> None:
+        """Note how an attempt ended, for the next `save`. Its own files say so until then."""
+        attempt.status, attempt.reason = status, reason
+        attempt.open, attempt.stands = False, status in (*SOUND, "skipped")
+        if not (self.path / attempt.file).exists():
+            attempt.file = ""
+
+    def skip(self, steps: list[Step], reason: str) -> None:
+        """Leave steps out."""
+        for step in steps:
+            self.end(self._add(step, "skipped"), "skipped", reason)
+        self.save()
+
+    def reject(self, step: Step, reason: str) -> None:
+        """Have a trial done again, and with it any training that it was meant for."""
+        trainings = [each for each in self.plan.steps if step.condition in each.block.on]
+        models = {training.block.name for training in trainings}
+        for later in self.plan.trials:
+            if later.condition and later.condition.model in models and self.kept(later):
+                raise InputError(
+                    f"trial {step.trial} can no longer be redone: trial {later.trial} has used "
+                    "the model that was trained on it"
+                )
+        _withdraw(self._by_step[step.index][-1], reason)
+        for training in trainings:
+            if (trained := self.last(training)) and trained.stands:
+                _withdraw(trained, f"trial {step.trial} was redone")
+        self.save()
+
+    def save(self) -> None:
+        """Store the journal, in one step."""
+        content = msgspec.json.format(msgspec.json.encode(self.journal), indent=1)
+        write_atomically(self.path / JOURNAL, content + b"\n", force=True)
+
+    def _add(self, step: Step, status: AttemptStatus) -> Attempt:
+        last = self.last(step)
+        attempt = Attempt(
+            step=step.index,
+            number=last.number + 1 if last else 1,
+            started=datetime.now().astimezone().isoformat(timespec="seconds"),
+            status=status,
+        )
+        self._by_step[step.index].append(attempt)
+        self.journal.attempts.append(attempt)
+        return attempt
+
+    def _require_own(self) -> None:
+        names = [each.name for each in self.path.iterdir()] if self.path.exists() else []
+        if JOURNAL not in names and any(not name.startswith(".") for name in names):
+            raise InputError(f"{self.path} holds other files than a visit's: name a new folder")
+
+    def _open(self) -> None:
+        self.journal = _new_journal(self.plan)
+        if (self.path / JOURNAL).exists():
+            stored = read_journal(self.path / JOURNAL)
+            if stored.attempts:  # A visit that never began binds nobody.
+                require_same_visit(stored, self.journal, self.path)
+                self.journal = stored
+        self._by_step: defaultdict[int, list[Attempt]] = defaultdict(list)
+        for attempt in self.journal.attempts:
+            self._by_step[attempt.step].append(attempt)
+            if attempt.open:
+                ending = self._ending_on_disk(attempt)
+                self.end(attempt, ending.outcome, ending.reason)
+        self.save()
+        if not self.journal.attempts:
+            text = read_bytes(self.plan.protocol.path, MEGABYTE)
+            write_atomically(self.path / PROTOCOL_COPY, text, force=True)
+
+    def _ending_on_disk(self, attempt: Attempt) -> Ending:
+        """Return how an attempt ended whose end the journal missed."""
+        file = self.path / attempt.file
+        if file.is_file():
+            if self.plan.steps[attempt.step].condition is None:
+                return Ending("completed")  # A model's file appears whole or not at all.
+            with suppress(InputError):
+                metadata = read_metadata(sidecar_of(file))
+                if metadata and metadata.ended.outcome != "incomplete":
+                    return metadata.ended
+        return Ending("incomplete", CRASHED)
+
+
+def _withdraw(attempt: Attempt, reason: str) -> None:
+    attempt.status = "rejected" if attempt.kept else attempt.status
+    attempt.reason = "; ".join(filter(None, (attempt.reason, reason)))
+    attempt.stands = False
+
+
+def _new_journal(plan: VisitPlan) -> Journal:
+    profile = plan.profile
+    setting: Setting = (
+        "rehearsal" if plan.rehearsal else "simulated" if profile.simulated else "real"
+    )
+    # The robot's address is left out: a port may get another name when it is plugged in again.
+    robot = {key: getattr(profile, key) for key in ("driver", "workspace_m", "limits", "dynamics")}
+    return Journal(
+        setting=setting,
+        participant=msgspec.json.decode(msgspec.json.encode(plan.participant)),
+        robot=msgspec.json.decode(msgspec.json.encode(robot)),
+        protocol=plan.protocol.content,
+        order=[step.label for step in plan.steps],
+    )
+
+
+def default_folder(plan: VisitPlan) -> Path:
+    """Return where a visit goes unless told. Each rehearsal gets a new folder."""
+    study, code = Path("hman-data", plan.protocol.path.stem), plan.participant.code
+    if not plan.rehearsal:
+        return study / (SIMULATED * plan.profile.simulated + code)
+    folders = (study / f"{SIMULATED}{code}_rehearsal{number}" for number in count(1))
+    return next(folder for folder in folders if not folder.exists())

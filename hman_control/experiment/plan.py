@@ -1,0 +1,196 @@
+"""A protocol for one participant on one robot: checked in full, and put in order."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hman_control.control.plan import make_plan, require_fit
+from hman_control.control.robot_model import RobotModel, walls_of
+from hman_control.control.settings import Settings
+from hman_control.control.speed_profiles import ProfileGenerator
+from hman_control.control.tasks import Task
+from hman_control.curves.curve import Curve
+from hman_control.curves.track import Track
+from hman_control.experiment.conditions import Condition, latin_row, shuffled
+from hman_control.experiment.participant import Participant
+from hman_control.experiment.protocol import Block, Protocol, load_protocol
+from hman_control.experiment.simulation import require_simulated_hands, stand_in_for
+from hman_control.experiment.spec import recording_task, tracing_task
+from hman_control.files.profiles import load_profile
+from hman_control.files.trials.metadata import Labels
+from hman_control.files.writing import PathLike
+from hman_control.learning.model import Generator, Model, PathKind
+from hman_control.runtime.consent import require_power
+from hman_control.runtime.session import Session
+from hman_drivers.errors import InputError, located
+from hman_drivers.keys import checked_keys, checked_table, types_of
+from hman_drivers.profile import Profile
+from hman_drivers.robot import Description
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A trial, or a whole block that trains or rests. Only a trial has a condition."""
+
+    index: int
+    block: Block
+    condition: Condition | None = None
+    trial: int = 0
+    """Counted from 1 through the whole visit."""
+    repeat: int = 0
+
+    @property
+    def label(self) -> str:
+        """What file names and the stored order call it."""
+        if self.condition is None:
+            return self.block.name
+        return "_".join(filter(None, (f"{self.trial:03}", self.block.name, self.condition.name)))
+
+
+@dataclass(frozen=True, eq=False)
+class VisitPlan:
+    """What `plan_visit` returns."""
+
+    protocol: Protocol
+    participant: Participant
+    profile: Profile
+    """The robot's, with the participant's limits. The session must be opened with it."""
+    rehearsal: bool
+    steps: tuple[Step, ...]
+
+    @cached_property
+    def trials(self) -> list[Step]:
+        """The steps that are trials."""
+        return [step for step in self.steps if step.condition]
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """Every block's conditions."""
+        return [condition for block in self.protocol.blocks for condition in block.conditions]
+
+    @property
+    def powered(self) -> bool:
+        """Whether any trial turns the motors on."""
+        return any(condition.settings for condition in self.conditions)
+
+    def labels(self, step: Step) -> Labels:
+        """Return what a trial's own metadata say of its place in the visit."""
+        notes = f"{self.protocol.path.name}: trial {step.label}"
+        notes += ", hands off" * bool(step.condition and step.condition.hands_off)
+        return Labels(participant=self.participant.code, hand=self.participant.hand, notes=notes)
+
+    def require_session(self, session: Session) -> None:
+        """Refuse a session on which this visit would not run as it was checked."""
+        rate = self.protocol.outline.rate_hz
+        if (
+            session.profile != self.profile
+            or session.simulated_time != self.rehearsal
+            or not math.isclose(session.rig.period * rate, 1)
+        ):
+            raise InputError(
+                "a visit needs a session with its participant's limits: open it with the plan's "
+                f"profile, at {rate:g} Hz, and in simulated time only for a rehearsal"
+            )
+        if session.task is not None:
+            raise InputError("a trial is already running")
+        if self.powered:
+            require_power(self.profile, session.confirmed)
+
+    def tasks(self, models: Mapping[str, Model]) -> dict[Condition, Task]:
+        """Return the task of each condition that needs no model, or one of `models`."""
+        tasks: dict[Condition, Task] = {}
+        for condition in self.conditions:
+            curve, settings, extent = condition.curve, condition.settings, condition.extent
+            with located(condition.place):
+                if settings is None:
+                    tasks[condition] = recording_task(curve, extent, self.profile)
+                elif (model := models.get(condition.model or "")) is not None:
+                    tasks[condition] = tracing_task(model, curve, settings, extent, self.profile)
+        return tasks
+
+
+def plan_visit(
+    protocol: Protocol | PathLike,
+    robot: Profile | PathLike,
+    *,
+    rehearse: bool = False,
+    **participant: object,
+) -> VisitPlan:
+    """Check all of a visit that can be known before it begins. Nothing is connected or written.
+
+    Further keywords are those of `Participant`, and override the protocol's own. With `rehearse`,
+    the simulator stands in for the robot, with its workspace, limits and mechanics.
+    """
+    protocol = protocol if isinstance(protocol, Protocol) else load_protocol(protocol)
+    profile = stand_in_for(load_profile(robot)) if rehearse else load_profile(robot)
+    given = {key: value for key, value in participant.items() if value is not None}
+    keys = checked_keys(protocol.outline.participant, types_of(Participant)) | given
+    if profile.simulated and not keys.get("code"):
+        keys["code"] = "sim1"
+    person = checked_table(keys, Participant, "participant").numbered()
+    if not person.code:
+        raise InputError("say who takes part: give --participant CODE (code=...)")
+    limited = person.limiting(profile)
+    with located(str(protocol.path)):
+        plan = VisitPlan(protocol, person, limited, rehearse, tuple(_steps(protocol, person)))
+        _require_possible(plan)
+    return plan
+
+
+def _steps(protocol: Protocol, person: Participant) -> Iterator[Step]:
+    index = trial = 0
+    for block in protocol.blocks:
+        if not block.conditions:
+            yield Step(index, block)
+            index += 1
+            continue
+        for repeat in range(1, block.repeats + 1):
+            for place in _order(block, repeat, person, protocol.outline.seed):
+                for _ in range(block.in_a_row):
+                    yield Step(index, block, block.conditions[place], trial + 1, repeat)
+                    index, trial = index + 1, trial + 1
+
+
+def _order(block: Block, repeat: int, person: Participant, seed: int) -> list[int]:
+    names = [condition.name for condition in block.conditions]
+    if block.order == "fixed":
+        return list(range(len(names)))
+    if block.order == "random":
+        return shuffled(names, f"{seed}/{person.code.casefold()}/{block.name}/{repeat}")
+    if person.number is None:
+        raise InputError(
+            f"{block.place}: counterbalancing needs the participant's number: give --number, "
+            "or a code that ends in one, such as P07"
+        )
+    return latin_row(len(names), person.number)
+
+
+class _Steady:
+    """Stands in for a model that is yet to be trained."""
+
+    def generator(
+        self, curve: Curve, path: PathKind = "exact", variability_seed: int | None = None
+    ) -> Generator:
+        return ProfileGenerator(Track(curve, curve), np.ones(len(curve.points)), 1.0)
+
+
+def _require_possible(plan: VisitPlan) -> None:
+    # What the motors can give is known only once the robot is connected.
+    rig = RobotModel(
+        plan.profile, Description("", math.inf, 0.0), 1 / plan.protocol.outline.rate_hz
+    )
+    reach = plan.participant.reach_m
+    for condition in plan.conditions:
+        with located(condition.place):
+            if reach is not None:
+                with located("beyond the participant's reach_m"):
+                    require_fit(condition.curve, (reach[0] / 2, reach[1] / 2))
+            if condition.settings is not None:
+                require_fit(condition.curve, walls_of(plan.profile))
+                make_plan(_Steady(), condition.curve, Settings(), plan.profile).fastest_tempo(rig)
+            if condition.hands_off and not plan.rehearsal:
+                require_simulated_hands(plan.profile)
+    plan.tasks(plan.protocol.models)

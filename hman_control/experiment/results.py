@@ -1,0 +1,131 @@
+"""`results.csv`: a row for every attempt at a trial."""
+
+import csv
+import io
+from collections import defaultdict
+from pathlib import Path
+
+from hman_control.experiment.conditions import PLACEMENT_KEYS, SETTING_KEYS
+from hman_control.experiment.folder import RESULTS, VisitFolder
+from hman_control.experiment.plan import Step
+from hman_control.files.tables import inert
+from hman_control.files.trials.force import SAME_SETTINGS, interaction_force
+from hman_control.files.trials.trial import load_trial
+from hman_control.files.visits import Attempt
+from hman_control.files.writing import write_atomically
+from hman_drivers.errors import InputError
+
+APPLIED = ("applied_tempo", "applied_stiffness_n_per_m", "planned_lap_s")
+COLUMNS = (
+    *("participant", "hand", "simulated", "trial", "attempt", "block", "repeat", "condition"),
+    *("kind", "hands_off", "status", "reason", "laps", "lap_s", "tracking_rms_mm"),
+    *("force_n", "force_source", "corrected_force_n", "peak_motor_force_n", "missed_ticks"),
+    *("curve", *PLACEMENT_KEYS, "model", *SETTING_KEYS, "slowdown", *APPLIED),
+    *("started", "file", "baseline_file", "note"),
+)
+
+
+def update_results(folder: VisitFolder) -> None:
+    """Work out the figures that are missing or out of date, and store them and the table."""
+    steps = folder.plan.steps
+    rows = [(steps[each.step], each) for each in folder.journal.attempts]
+    rows = [(step, attempt) for step, attempt in rows if step.condition and not attempt.open]
+    baselines: defaultdict[object, list[Attempt]] = defaultdict(list)
+    for step, attempt in rows:
+        if attempt.figures is None:
+            attempt.figures = _figures(folder.path / attempt.file) if attempt.file else {}
+        if step.condition and step.condition.hands_off and attempt.kept:
+            baselines[_motion(step, attempt)].append(attempt)
+    for step, attempt in rows:
+        if step.condition and not step.condition.hands_off:
+            _correct(folder.path, attempt, baselines.get(_motion(step, attempt), []))
+    folder.save()
+    text = io.StringIO()
+    writer = csv.DictWriter(text, COLUMNS)
+    writer.writeheader()
+    for step, attempt in rows:
+        writer.writerow({key: _cell(value) for key, value in _row(folder, step, attempt).items()})
+    # Without the byte-order mark, Excel garbles a reason that is not ASCII.
+    write_atomically(folder.path / RESULTS, text.getvalue().encode("utf-8-sig"), force=True)
+
+
+def _figures(path: Path) -> dict[str, float | str | None]:
+    try:
+        trial = load_trial(path)
+        summary, metadata = trial.summary, trial.metadata
+    except InputError as error:
+        return {"note": str(error)}
+    return {
+        "laps": summary.laps,
+        "lap_s": summary.lap_s,
+        "tracking_rms_mm": summary.tracking_rms_mm,
+        "force_n": summary.person_force_n,
+        "force_source": metadata.robot["person_force"],
+        "peak_motor_force_n": summary.peak_force_n,
+        "missed_ticks": metadata.timing.missed if metadata.timing else None,
+        **{key: metadata.settings.get(key) for key in APPLIED},
+    }
+
+
+def _motion(step: Step, attempt: Attempt) -> object:
+    """Return what a trial and its baseline have in common, or None if it can have none."""
+    condition = step.condition
+    settings = condition and condition.settings
+    if not (condition and settings) or settings.mode != "lead" or settings.adapt:
+        return None
+    same = (getattr(settings, key, None) for key in SAME_SETTINGS)
+    return id(condition.curve), condition.model, attempt.slowdown, *same
+
+
+def _correct(folder: Path, attempt: Attempt, baselines: list[Attempt]) -> None:
+    """Subtract the baseline that is nearest in the visit's order."""
+    figures = attempt.figures
+    if not figures or figures.get("force_n") is None:
+        return
+    nearest = min(baselines, key=lambda each: abs(each.step - attempt.step), default=None)
+    file = nearest.file if nearest else None
+    if figures.get("baseline_file") == file:
+        return
+    figures |= {"baseline_file": file, "corrected_force_n": None, "note": None}
+    if file is not None:
+        try:
+            force = interaction_force(folder / attempt.file, folder / file)
+            figures["corrected_force_n"] = force.mean_n
+        except InputError as error:
+            figures["note"] = str(error)
+
+
+def _row(folder: VisitFolder, step: Step, attempt: Attempt) -> dict[str, object]:
+    plan, condition = folder.plan, step.condition
+    assert condition is not None
+    settings = condition.settings
+    return {
+        "participant": plan.participant.code,
+        "hand": plan.participant.hand,
+        "simulated": plan.profile.simulated or plan.profile.emulated,
+        "trial": step.trial,
+        "attempt": attempt.number,
+        "block": step.block.name,
+        "repeat": step.repeat,
+        "condition": condition.name,
+        "kind": step.block.do,
+        "hands_off": condition.hands_off,
+        "curve": condition.curve.name,
+        **condition.placement,
+        "model": condition.model,
+        **{key: getattr(settings, key) for key in SETTING_KEYS if settings},
+        **{
+            key: getattr(attempt, key)
+            for key in ("status", "reason", "slowdown", "started", "file")
+        },
+        **(attempt.figures or {}),
+    }
+
+
+def _cell(value: object) -> object:
+    """Return a value as the table holds it, so that no spreadsheet takes text for a formula."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return inert(value) if isinstance(value, str) else value

@@ -1,1 +1,0 @@
-"""Pictures of curves, traces and models."""

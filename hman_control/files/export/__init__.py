@@ -1,0 +1,1 @@
+"""Trials in the formats of MATLAB and BIDS-Motion."""

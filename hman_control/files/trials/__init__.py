@@ -1,0 +1,1 @@
+"""Trials: writing them as they happen, and opening them again."""

@@ -1,0 +1,122 @@
+"""The person's force in a stored trial, less what the same condition shows with no hand on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hman_control.arrays import Array
+from hman_control.curves.places import Places
+from hman_control.files.trials.summary import steady_rows
+from hman_control.files.trials.trial import Trial, load_trial
+from hman_control.files.writing import PathLike
+from hman_drivers.errors import InputError
+
+SAME_SETTINGS = (
+    *("path", "profile", "exponent", "tempo", "applied_tempo", "variability_seed"),
+    *("stiffness_n_per_m", "damping_n_s_per_m", "rate_hz"),
+)
+LONGEST_GAP = 0.02
+"""Metres from the nearest sample of a baseline, beyond which it says nothing of a place."""
+
+
+@dataclass(frozen=True, eq=False)
+class InteractionForce:
+    """The force of the person on the handle, over the steady part of a trial."""
+
+    t: Array
+    xy: Array
+    force: Array
+    """Rows of fx, fy in newtons."""
+    source: str
+    """"measured" or "estimated", followed by ", less baseline" where one was subtracted."""
+
+    @property
+    def mean_n(self) -> float:
+        """The mean size of the force."""
+        return float(np.hypot(*self.force.T).mean())
+
+
+def interaction_force(trial: PathLike, baseline: PathLike | None = None) -> InteractionForce:
+    """Return the person's force in a trial, less that of a hands-off `baseline` at each place.
+
+    What a wrong model of the robot adds to an estimate depends on the motion, so a baseline of
+    any other condition is refused.
+    """
+    trial = trial if isinstance(trial, Trial) else load_trial(trial)
+    t, xy, s, force = _steady(trial)
+    source = trial.metadata.robot["person_force"]
+    if baseline is None:
+        return InteractionForce(t, xy, force, source)
+    baseline = baseline if isinstance(baseline, Trial) else load_trial(baseline)
+    _require_same_condition(trial, baseline)
+    return InteractionForce(t, xy, force - _by_place(baseline, s), f"{source}, less baseline")
+
+
+def _steady(trial: Trial) -> tuple[Array, Array, Array, Array]:
+    """Return time, position, progress in metres and force."""
+    trace = trial.trace
+    columns, steady = trace.columns, steady_rows(trace)
+    if not steady.any():
+        raise InputError(f"{trial.path} ended before any steady tracing, so it has no force")
+    force = np.column_stack([columns["person_fx"], columns["person_fy"]])[steady]
+    return trace.t[steady], trace.xy[steady], columns["laps"][steady] * trial.curve.length, force
+
+
+def _by_place(baseline: Trial, s: Array) -> Array:
+    """Return the baseline's mean force at each progress `s`."""
+    curve = baseline.curve
+    _, _, passed, force = _steady(baseline)
+    period = curve.length if curve.closed else None
+    if curve.closed:
+        passed, s = passed % curve.length, s % curve.length
+    # Friction flips within a millimetre or two where an axis turns round, so places are short.
+    places = Places(curve, max(round(curve.length / 0.001), 1))
+    place = places.of(passed)
+    seen = np.flatnonzero(counts := places.counts(place))
+    where, fx, fy = (np.bincount(place, each)[seen] / counts[seen] for each in (passed, *force.T))
+    around = np.concatenate(
+        [where - curve.length, where, where + curve.length] if period else [where]
+    )
+    after = np.clip(np.searchsorted(around, s), 1, len(around) - 1)
+    if np.minimum(np.abs(around[after] - s), np.abs(around[after - 1] - s)).max() > LONGEST_GAP:
+        raise InputError(
+            f"the baseline {baseline.path} does not cover all of the curve at a steady pace: "
+            "record it again for three laps or more"
+        )
+    return np.column_stack([np.interp(s, where, each, period=period) for each in (fx, fy)])
+
+
+def _require_same_condition(trial: Trial, baseline: Trial) -> None:
+    if trial.path.samefile(baseline.path):
+        raise InputError(f"{trial.path} cannot be its own baseline: record one with no hand on")
+    ours, theirs = _condition(trial), _condition(baseline)
+    differences = [
+        name if isinstance(value, dict) else f"{name} ({theirs[name]} against {value})"
+        for name, value in ours.items()
+        if value != theirs[name]
+    ]
+    if differences:
+        raise InputError(
+            f"{baseline.path} is not a baseline for {trial.path}: "
+            f"it differs in {', '.join(differences)}"
+        )
+
+
+def _condition(trial: Trial) -> dict[str, Any]:
+    """Return all that shapes the robot's motion and the estimate of force."""
+    metadata = trial.metadata
+    settings, profile = metadata.settings, metadata.robot["profile"]
+    if settings.get("mode") != "lead" or settings.get("adapt"):
+        raise InputError(
+            f"a baseline needs trials in lead mode without adaptation, and {trial.path} is not "
+            "one: only then does the robot move alike with and without a hand"
+        )
+    if any(event.kind == "settings" for event in metadata.events):
+        raise InputError(f"settings changed during {trial.path}, so it is not of one condition")
+    return {name: settings.get(name) for name in SAME_SETTINGS} | {
+        "the curve": {key: value for key, value in metadata.curve.items() if key != "name"},
+        "the model": metadata.model,
+        "the robot": {key: profile.get(key) for key in ("driver", "dynamics", "plant")},
+        "the source of force": metadata.robot["person_force"],
+    }

@@ -1,0 +1,54 @@
+"""What analysis and training take in: a trace, with whatever its trial adds to it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hman_control.curves.curve import Curve
+from hman_control.curves.trace import Trace
+from hman_control.files.traces import TraceSource, read_trace
+from hman_control.files.trials.metadata import read_metadata, sidecar_of
+from hman_control.files.trials.summary import steady_rows
+from hman_control.files.trials.trial import Trial
+from hman_control.files.writing import TRIAL_COLUMNS
+from hman_drivers.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Every sample of a trace, and the trial that it is of, if any."""
+
+    trace: Trace
+    trial: Trial | None
+
+    def curve(self, given: Curve | None) -> Curve | None:
+        """Return the curve that the user names, or else the trial's own."""
+        return self.trial.curve if given is None and self.trial else given
+
+    def steady(self) -> Trace:
+        """Return a trial without its approach, ramps and pauses, and any other trace whole."""
+        trace = self.trace
+        if not trace.columns.keys() >= TRIAL_COLUMNS:
+            return trace
+        rows = steady_rows(trace)
+        if not rows.any():
+            raise InputError(f"{trace.name} ended before any steady tracing")
+        columns = {name: column[rows] for name, column in trace.columns.items()}
+        return Trace(trace.t[rows], trace.xy[rows], trace.name, columns)
+
+
+def open_source(
+    source: TraceSource,
+    columns: str | Sequence[str | int] | None = None,
+    time_unit: str | None = None,
+    length_unit: str | None = None,
+) -> Source:
+    """Read a trace as `read_trace` does, and the metadata beside it."""
+    trace = read_trace(source, columns=columns, time_unit=time_unit, length_unit=length_unit)
+    # A trace that was written over a trial's CSV has nothing to do with the JSON left behind.
+    if isinstance(source, str | os.PathLike) and trace.columns.keys() >= TRIAL_COLUMNS:
+        path = Path(source)
+        if metadata := read_metadata(sidecar_of(path)):
+            return Source(trace, Trial(path, metadata))
+    return Source(trace, None)

@@ -1,0 +1,189 @@
+"""A visit's journal, `visit.json`, and the trials in its folder."""
+
+import logging
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from hman_control.files.reading import MEGABYTE, read_bytes
+from hman_control.files.trials.metadata import SOUND, Outcome, sidecar_of
+from hman_control.files.writing import is_trial_metadata
+from hman_drivers.errors import InputError, require_not_newer
+from hman_drivers.keys import shown
+
+JOURNAL, PROTOCOL_COPY = "visit.json", "protocol.toml"
+"""The two files that make a folder a visit's."""
+FORMAT_VERSION = 1
+LONGEST_REASON = 500
+
+Setting = Literal["real", "simulated", "rehearsal"]
+AttemptStatus = Literal[Outcome, "rejected", "skipped", "failed"]
+
+
+class Attempt(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One try at a step. It is stored before the try begins, so that no name is used twice."""
+
+    step: int
+    number: int
+    started: str
+    status: AttemptStatus
+    reason: str = ""
+    file: str = ""
+    stands: bool = False
+    """Whether this attempt is the step's last word: kept or skipped, and not to be redone."""
+    open: bool = False
+    """True until it is known how the attempt ended."""
+    slowdown: float | None = None
+    figures: dict[str, float | str | None] | None = None
+    """Its cells of the results table, once they have been worked out."""
+
+    @property
+    def kept(self) -> bool:
+        """Whether its data count."""
+        return self.stands and self.status in SOUND
+
+
+class Journal(msgspec.Struct, kw_only=True):
+    """All that is needed to resume."""
+
+    format_version: int = FORMAT_VERSION
+    setting: Setting
+    participant: dict[str, Any]
+    robot: dict[str, Any]
+    protocol: dict[str, Any]
+    order: list[str]
+    slowdown: float | None = None
+    """The factor on every condition's tempo, once there is a model to work it out with."""
+    attempts: list[Attempt] = []
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+def checked_reason(text: str) -> str:
+    """Return the reason for a redo or a skip as one printable line."""
+    if len(text) <= LONGEST_REASON:
+        text = "".join(each if each.isprintable() else " " for each in text).strip()
+    if not 0 < len(text) <= LONGEST_REASON:
+        raise InputError(f"give a reason, of up to {LONGEST_REASON} characters")
+    return text
+
+
+def read_journal(path: Path) -> Journal:
+    """Return the journal in a file."""
+    content = read_bytes(path, 50 * MEGABYTE)
+    try:
+        version = msgspec.json.decode(content, type=_Version).format_version
+        require_not_newer(str(path), version, FORMAT_VERSION)
+        journal = msgspec.json.decode(content, type=Journal)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    if not all(0 <= attempt.step < len(journal.order) for attempt in journal.attempts):
+        raise InputError(f"{path} is damaged: it has an attempt at a step that does not exist")
+    return journal
+
+
+def require_same_visit(stored: Journal, wanted: Journal, folder: Path) -> None:
+    """Refuse to go on with a visit under anything but what it began with."""
+    kinds = {
+        "real": "a real visit",
+        "simulated": "a visit on the simulator",
+        "rehearsal": "a rehearsal",
+    }
+    if stored.setting != wanted.setting:
+        raise InputError(
+            f"{folder} holds {kinds[stored.setting]}, and cannot go on as "
+            f"{kinds[wanted.setting]}: choose another folder with --out"
+        )
+    for part in ("participant", "protocol", "robot", "order"):
+        if change := _difference(getattr(stored, part), getattr(wanted, part), part):
+            raise InputError(
+                f"the visit in {folder} began with {change}: put that back to resume it, "
+                "or choose another folder with --out"
+            )
+
+
+def _difference(then: object, now: object, place: str) -> str | None:
+    if isinstance(then, dict) and isinstance(now, dict):
+        # Elsewhere than in the protocol, a key that is new has come with a later release.
+        keys = then | now if place.startswith("protocol") else then
+        found = (_difference(then.get(key), now.get(key), f"{place}.{key}") for key in keys)
+        return next(filter(None, found), None)
+    if then == now:
+        return None
+    if any(isinstance(side, dict) or len(str(side)) > 60 for side in (then, now)):
+        return f"another {place.replace('.the ', ' ', 1)}"
+    was, given = ("left out" if side is None else shown(side) for side in (then, now))
+    return f"{place} {was}, not {given}"
+
+
+log = logging.getLogger("hman_control")
+
+
+class VisitTrial(NamedTuple):
+    """An attempt at one of a visit's trials."""
+
+    number: int
+    condition: str
+    """The block's name, then the condition's if it has several: "together_learned"."""
+    attempt: Attempt
+
+
+class Visits:
+    """Looks trials up in the journals of their folders, reading each journal once."""
+
+    def __init__(self) -> None:
+        self._attempts: dict[Path, list[VisitTrial]] = {}
+
+    def attempts_in(self, folder: Path) -> list[VisitTrial]:
+        """Return every attempt at a trial, in the order made. Only a visit's folder has any."""
+        if folder not in self._attempts:
+            self._attempts[folder] = _attempts(folder / JOURNAL)
+        return self._attempts[folder]
+
+    def of(self, trial: Path) -> VisitTrial | None:
+        """Return the attempt that made a trial's file."""
+        attempts = self.attempts_in(trial.parent)
+        return next((each for each in attempts if each.attempt.file == trial.name), None)
+
+
+def trials_in(folder: Path) -> list[Path]:
+    """Return the trials in a folder and below it, by name, but for those without samples."""
+    trials = []
+    for path in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if hidden or path.suffix.casefold() != ".csv" or not is_trial_metadata(sidecar_of(path)):
+            continue
+        # A crash at the start leaves a header and less than the two rows of a trace.
+        if path.stat().st_size < 1000 and path.read_bytes().count(b"\n") < 3:
+            log.warning("%s has no samples, and is left out.", path)
+        else:
+            trials.append(path)
+    if not trials:
+        raise InputError(f"{folder} holds no trials: a trial is a CSV with its JSON beside it")
+    return trials
+
+
+def kept_trials_in(folder: Path) -> list[Path]:
+    """As `trials_in`, without those that their visit did not keep."""
+    visits = Visits()
+    paths = trials_in(folder)
+    kept = [path for path in paths if (made := visits.of(path)) is None or made.attempt.kept]
+    if not kept:
+        raise InputError(f"the visit in {folder} has kept no trial: name a trial's file instead")
+    return kept
+
+
+def _attempts(path: Path) -> list[VisitTrial]:
+    # A trial or a model may happen to be called "visit".
+    if not (path.is_file() and path.with_name(PROTOCOL_COPY).is_file()):
+        return []
+    journal, attempts = read_journal(path), []
+    for attempt in journal.attempts:
+        number, _, condition = journal.order[attempt.step].partition("_")
+        is_trial = attempt.figures is not None or attempt.file.endswith(".csv")
+        if is_trial and number.isdecimal():
+            attempts.append(VisitTrial(int(number), condition, attempt))
+    return attempts

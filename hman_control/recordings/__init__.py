@@ -1,1 +1,0 @@
-"""Trials: writing them as they happen, opening them again, and exporting them."""

@@ -1,0 +1,214 @@
+"""A report on a trial, several traces or a visit: one HTML file, and its figures for a paper."""
+
+import os
+import re
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import msgspec
+
+from hman_control.analysis.results import comparisons_table, measures_table
+from hman_control.analysis.summary import Examination
+from hman_control.curves.curve import Curve
+from hman_control.experiment.analyzing import AnalyzedTrace
+from hman_control.files.visits import Visits
+from hman_control.files.writing import PathLike, require_apart, require_writable, write_atomically
+from hman_control.learning.model import Model
+from hman_control.reports.details import INTERVALS, details
+from hman_control.reports.figures.conditions import conditions_figure
+from hman_control.reports.figures.speed import LOOKS, speeds_compared_figure
+from hman_control.reports.page import Picture, Section, Table
+from hman_control.reports.tables import results_table
+from hman_drivers.errors import InputError, UnknownNameError
+
+if TYPE_CHECKING:
+    from hman_control.analysis.results import Analysis
+    from hman_control.files.traces import TraceSource
+    from hman_control.reports.page import Picture, Section
+
+Group = tuple[str, list[AnalyzedTrace]]
+
+
+def outline(
+    group: Sequence[AnalyzedTrace], model: Model | None, by_condition: bool
+) -> list[Section]:
+    """Return the sections. With `by_condition`, a visit's trials of one condition share one."""
+    visits = Visits()
+    paths = [each.source.trial.path for each in group if each.source.trial and by_condition]
+    folders = list(dict.fromkeys(path.parent for path in paths if visits.of(path)))
+    groups = _groups(group, visits, folders)
+    sections = [details(title, group, model) for title, group in groups]
+    if len(group) == 1 and not folders:
+        return sections
+    overview = Section("Overview", any(section.simulated for section in sections))
+    for folder in folders:
+        attempts = visits.attempts_in(folder)
+        of = f" of {folder.name}" if len(folders) > 1 else ""
+        draw = partial(conditions_figure, [each for each in attempts if each.attempt.kept])
+        overview.blocks += [
+            Picture("conditions", f"Conditions{of}", "A dot is a trial that was kept.", draw),
+            Table(f"Results{of}", results_table(attempts), "Figures show only the trials kept."),
+        ]
+    overview.blocks += _speeds_compared(groups)
+    analyses = [each.found.analysis for each in group if each.found]
+    if analyses and not folders:
+        overview.blocks += [
+            Table("Measures", measures_table(analyses), INTERVALS),
+            Table("Differences", comparisons_table(analyses)),
+        ]
+    return [overview, *sections]
+
+
+def _groups(group: Sequence[AnalyzedTrace], visits: Visits, folders: list[Path]) -> list[Group]:
+    groups: dict[object, Group] = {}
+    for analyzed in group:
+        trial, alignment = analyzed.source.trial, analyzed.found and analyzed.found.alignment
+        made = visits.of(trial.path) if trial and trial.path.parent in folders else None
+        key: object = analyzed
+        title = analyzed.name
+        if trial and made and alignment:
+            key = trial.path.parent, made.condition, alignment.reversed
+            title = made.condition + ", reversed" * alignment.reversed
+            if len(folders) > 1:
+                title = f"{trial.path.parent.name}: {title}"
+            analyzed = _renamed(analyzed, f"trial {made.number}")
+        groups.setdefault(key, (title, []))[1].append(analyzed)
+    return list(groups.values())
+
+
+def _renamed(analyzed: AnalyzedTrace, name: str) -> AnalyzedTrace:
+    assert analyzed.found is not None
+    analysis = msgspec.structs.replace(analyzed.found.analysis, name=name)
+    return replace(analyzed, name=name, found=analyzed.found._replace(analysis=analysis))
+
+
+def _speeds_compared(groups: list[Group]) -> list[Picture]:
+    """Return a picture for each curve that several groups traced in the same direction."""
+    by_curve: dict[Curve, list[tuple[str, list[Examination]]]] = {}
+    for title, group in groups:
+        found = [each.found for each in group if each.found]
+        if found and (alignment := found[0].alignment):
+            curve = next(
+                (each for each in by_curve if each.same_as(alignment.curve)), alignment.curve
+            )
+            by_curve.setdefault(curve, []).append((title, found))
+    return [
+        Picture(
+            "speeds-compared",
+            f"Speed by place on {curve.name}",
+            "Medians over the laps.",
+            partial(speeds_compared_figure, sharing[first : first + len(LOOKS)]),
+        )
+        for curve, sharing in by_curve.items()
+        if len(sharing) > 1
+        for first in range(0, len(sharing), len(LOOKS))
+    ]
+
+
+SCREEN_DPI, PRINT_DPI = 200, 600
+
+
+class Report(NamedTuple):
+    """What a report holds."""
+
+    html: str
+    analyses: "list[Analysis]"
+    """As from `analyze`, without the trials that had nothing to measure."""
+    figures: list[Path]
+
+
+def report(
+    traces: "TraceSource | list[Any]",
+    out: PathLike | None = None,
+    *,
+    curve: "Curve | PathLike | None" = None,
+    model: "Model | PathLike | None" = None,
+    generated: "Sequence[TraceSource]" = (),
+    figures: PathLike | None = None,
+    figure_format: Literal["svg", "pdf", "png"] = "svg",
+    force: bool = False,
+    columns: str | Sequence[str | int] | None = None,
+    time_unit: str | None = None,
+    length_unit: str | None = None,
+) -> Report:
+    """Return a report, write it to `out` if given, and save each figure in the folder `figures`.
+
+    `model` takes the place of a trial's own. The other arguments are those of `analyze`. This
+    takes seconds, and Matplotlib draws for one thread at a time: never call it beside a robot.
+    """
+    given = traces if isinstance(traces, list) else [traces]
+    files = [
+        each for each in (*given, *generated, curve, model) if isinstance(each, str | os.PathLike)
+    ]
+    if out is not None:
+        _require_output(Path(out), files, force)
+        if Path(out).suffix.casefold() not in (".html", ".htm"):
+            raise InputError(f"a report is a web page: end the name {out} in .html")
+    if figures is not None and Path(figures).is_file():
+        raise InputError(f"{figures} is a file: name a folder for the figures")
+
+    from hman_control.experiment.analyzing import analyzed_traces, is_folder
+    from hman_control.files.models import load_model
+    from hman_control.reports.figures.style import FORMATS, SINGLE_COLUMN, TEMPLATE, render_figure
+    from hman_control.reports.page import Drawn, page
+
+    if figure_format not in FORMATS:
+        raise UnknownNameError("figure format", figure_format, FORMATS)
+    model = None if model is None else load_model(model)
+    found = list(analyzed_traces(given, curve, generated, (columns, time_unit, length_unit)))
+    folders = [Path(each).resolve().name for each in files[: len(given)] if is_folder(each)]
+    sections = outline(found, model, by_condition=bool(folders))
+    pictures = _named(sections)
+    paths = (
+        {}
+        if figures is None
+        else {name: Path(figures, f"{name}.{figure_format}") for name in pictures}
+    )
+    if figures is not None and curve is not None and (traced := found[0].curve):
+        # A curve that was loaded earlier keeps its file's name, and that could be path.svg.
+        files.append(Path(figures, traced.name.partition("#")[0]))
+    for path in paths.values():
+        _require_output(path, files, force)
+    drawn = {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The page's text has it in full.
+        for name, (section, picture) in pictures.items():
+            figure = picture.draw()
+            if section.simulated:
+                figure.text(0.005, 0.005, "SIMULATED", color=TEMPLATE, size=5.5, va="bottom")
+            svg = render_figure(figure, "svg", SCREEN_DPI)
+            drawn[picture] = Drawn(svg, float(figure.get_figwidth()) > SINGLE_COLUMN)
+            if paths:
+                write_atomically(
+                    paths[name], render_figure(figure, figure_format, PRINT_DPI), force
+                )
+    title = found[0].name if len(found) == 1 else f"{len(found)} traces"
+    html = page(folders[0] if folders and len(given) == 1 else title, sections, drawn)
+    if out is not None:
+        write_atomically(out, html.encode(), force)
+    return Report(html, [each.found.analysis for each in found if each.found], [*paths.values()])
+
+
+def _require_output(path: Path, inputs: Sequence[PathLike], force: bool) -> None:
+    require_apart(path, inputs)
+    require_writable(path, force)
+
+
+def _named(sections: "list[Section]") -> "dict[str, tuple[Section, Picture]]":
+    """Return every picture by a name that any file system takes."""
+    from hman_control.reports.page import Picture
+
+    pictures, uses = {}, Counter[str]()
+    for number, section in enumerate(sections):
+        title = re.sub(r"[^A-Za-z0-9]+", "-", section.title).strip("-")[-60:]
+        prefix = f"{number:02}_{title}_" if len(sections) > 1 else ""
+        for block in section.blocks:
+            if isinstance(block, Picture):
+                uses[name := prefix + block.name] += 1
+                pictures[name if uses[name] == 1 else f"{name}-{uses[name]}"] = section, block
+    return pictures

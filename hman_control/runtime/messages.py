@@ -1,0 +1,193 @@
+"""What the supervisor and the servo say to each other, and the link that carries it.
+
+It is a loopback TCP socket, which every platform can poll. Its two ends have proved a secret to
+each other, so they exchange pickles.
+"""
+
+import pickle
+import socket
+import struct
+from dataclasses import dataclass
+
+from hman_control.control.sample import Sample
+from hman_control.control.settings import Settings
+from hman_control.control.tasks import Task
+from hman_control.files.trials.metadata import Ending, Event, Outcome
+from hman_control.learning.model import Model
+from hman_control.runtime.keys import ServerKeys
+from hman_drivers.profile import Profile
+from hman_drivers.robot import Description
+
+LENGTH = struct.Struct("<I")
+
+
+def frame(items: list[object]) -> bytes:
+    """Return the bytes that carry these items."""
+    body = pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(body)) + body
+
+
+class Link:
+    """One end. What the other end has not yet taken waits here."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.setblocking(False)
+        self.socket = connection
+        self.unsent = bytearray()
+        self._received = bytearray()
+        self._chunk = memoryview(bytearray(1 << 16))
+        self.closed = False
+        """Whether the other end is gone, and all that it said has been received."""
+
+    def send(self, frames: bytes = b"") -> None:
+        """Queue frames, and pass on as much as the system takes without waiting."""
+        self.unsent += frames
+        try:
+            if self.unsent:
+                del self.unsent[: self.socket.send(self.unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self.unsent.clear()
+
+    def receive(self) -> list[object]:
+        """Return the items that have arrived whole."""
+        received = self._received
+        try:
+            while count := self.socket.recv_into(self._chunk):
+                received += self._chunk[:count]
+                if count < len(self._chunk):
+                    break
+            else:
+                self.closed = True
+        except BlockingIOError:
+            pass
+        except OSError:
+            self.closed = True
+        items: list[object] = []
+        while len(received) >= LENGTH.size:
+            end = LENGTH.size + LENGTH.unpack_from(received)[0]
+            if len(received) < end:
+                break
+            body = received[LENGTH.size : end]
+            del received[:end]
+            items += pickle.loads(body)
+        return items
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The first order, on which the servo connects."""
+
+    profile: Profile
+    period: float
+    publish: str | None
+    publish_idle: bool
+    keys: ServerKeys | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    """Begin a trial."""
+
+    task: Task
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Ramp down to damping alone or, with `on` false, approach the curve again and go on."""
+
+    on: bool
+
+
+@dataclass(frozen=True)
+class Finish:
+    """Ramp out, and end the trial."""
+
+    outcome: Outcome
+    reason: str
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Cut the motors at once, and latch."""
+
+    outcome: Outcome
+    reason: str
+
+
+@dataclass(frozen=True)
+class Reset:
+    """Clear a latched fault."""
+
+
+@dataclass(frozen=True)
+class Adjust:
+    """Change the running trial's settings."""
+
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Stamp an event with the servo's time."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Point:
+    """On the simulator, have a hand take the handle to a place. None lets go."""
+
+    place: tuple[float, float] | None
+
+
+Command = Start | Pause | Finish | Stop | Reset | Adjust | Mark | Point
+
+
+@dataclass(frozen=True)
+class Connected:
+    """The robot is readable and unpowered."""
+
+    description: Description
+    endpoint: str | None
+    realtime: bool
+
+
+@dataclass(frozen=True)
+class Began:
+    """The samples that follow are the trial's. It is sent before any force is."""
+
+    powered: bool
+
+
+@dataclass(frozen=True)
+class Releasing:
+    """Zero force has been sent, and the robot's confirmation is awaited."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The trial's last sample has been sent."""
+
+    ending: Ending
+    adapted_model: Model | None = None
+
+
+@dataclass(frozen=True)
+class Latched:
+    """The reason of the fault that is now latched, or None after a reset."""
+
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Gone:
+    """The servo has let go of the robot for good."""
+
+    reason: str
+    bad_input: bool = False
+
+
+Report = Sample | Event | Connected | Began | Releasing | Ended | Latched | Gone

@@ -1,0 +1,232 @@
+"""The tick, which is the same on the wall clock and in simulated time."""
+
+import gc
+import math
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from time import perf_counter
+
+import msgspec
+
+from hman_control.control.controller import Controller
+from hman_control.control.probe import ProbeController
+from hman_control.control.recording import Recording
+from hman_control.control.robot_model import PersonForce, RobotModel
+from hman_control.control.safety.monitors import EncoderFault, Fault
+from hman_control.control.sample import STATE_NAMES, Sample, ServoState
+from hman_control.control.tasks import ProbeTask, Task, TracingTask
+from hman_control.files.trials.metadata import Ending, Event, Outcome
+from hman_control.runtime import messages
+from hman_control.runtime.sockets import Stream
+from hman_drivers.errors import RobotError
+from hman_drivers.robot import Clock, Impedance, Robot
+from hman_sim.robot import SimRobot
+
+NO_FORCE = Impedance(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+POWERED = Controller, ProbeController
+
+
+class Servo:
+    """Reads, controls, writes and publishes, and obeys the supervisor between ticks."""
+
+    def __init__(
+        self,
+        setup: messages.Setup,
+        robot: Robot,
+        stream: Stream | None,
+        clock: Clock,
+        report: Callable[[messages.Report], None],
+    ) -> None:
+        self.robot, self._stream, self._clock, self._report = robot, stream, clock, report
+        self._robot_model = RobotModel(setup.profile, robot.description, setup.period)
+        self._publish_idle = setup.publish_idle
+        self._person_force = PersonForce(self._robot_model)
+        self._state = robot.read()
+        self._trial: Recording | Controller | ProbeController | None = None
+        self._ending = Ending("completed")
+        self._in_trial = False
+        self._controller: Controller | None = None
+        self._fault: str | None = None
+        self._phase = ServoState.IDLE
+        self._seq = 0
+        self._first: float | None = None
+        self._last: float | None = None
+        self._applied = (0.0, 0.0)
+        self._work = self._laps = 0.0
+        self.gone: str | None = None
+        """Why the robot can no longer be used, once that is so."""
+
+    @property
+    def powered(self) -> bool:
+        """Whether the motors are being commanded."""
+        return isinstance(self._trial, POWERED)
+
+    def tick(self, late: float = 0.0) -> None:
+        """Do one period's work. Whatever fails, the motors end at zero and the reason latches."""
+        woke = now = self._clock()
+        dt, began = self._robot_model.period, perf_counter()
+        try:
+            state = self.robot.read()
+            # A driver may wait for a fresher position, and the laws go by when it was read.
+            now, began = self._clock(), perf_counter()
+            if self._last is not None:
+                dt = now - self._last
+            self._last = now
+            if not math.isfinite(state.x + state.y + state.vx + state.vy + state.age):
+                raise EncoderFault("the robot's reading is not a finite number")
+            self._state = state
+            trial = self._trial
+            if isinstance(trial, POWERED):
+                command = trial.command(state, dt, self._applied)
+                if command is None:
+                    if trial.gave_up:
+                        self._ending = Ending("fault", trial.gave_up)
+                    self._end()
+                else:
+                    writing = perf_counter()
+                    self._applied = self.robot.command(command)
+                    began += perf_counter() - writing
+            elif trial is not None and not trial.goes_on(state, dt):
+                self._end()
+        except Exception as error:
+            self._fail(error)
+        self._emit(woke, now, dt, late)
+        self._work = perf_counter() - began
+
+    def obey(self, order: messages.Command) -> None:
+        """Carry out an order. One that does not apply to the present state does nothing."""
+        try:
+            self._obey(order)
+        except Exception as error:
+            self._fail(error)
+
+    def cut(self, outcome: Outcome, reason: str) -> None:
+        """Cut the motors at once, and latch."""
+        if self._trial is not None:
+            self._ending = Ending(outcome, reason)
+            self._end()
+        if self._fault is None:
+            self._fault = reason
+            self._report(messages.Latched(reason))
+
+    def leave(self, reason: str) -> None:
+        """Prepare for the process to end, which is a fault only during a trial."""
+        if self._trial is not None:
+            self.cut("fault", reason)
+
+    def _obey(self, order: messages.Command) -> None:
+        trial = self._trial
+        match order:
+            case messages.Stop(outcome, reason):
+                self.cut(outcome, reason)
+            case messages.Start(task) if not self._in_trial:
+                self._start(task)
+            case messages.Finish(outcome, reason) if trial is not None:
+                if trial.phase is not ServoState.STOPPING or outcome == "fault":
+                    self._ending = Ending(outcome, reason)
+                trial.finish()
+            case messages.Pause(on) if isinstance(trial, Controller):
+                trial.paused = on
+            case messages.Adjust(settings) if isinstance(trial, Controller):
+                trial.adjust(settings, self._state)
+                self._note("settings", msgspec.json.encode(settings).decode())
+            case messages.Reset():
+                self._fault = None
+                self._report(messages.Latched(None))
+            case messages.Mark(text):
+                self._note("mark", text)
+            case messages.Point(place) if isinstance(self.robot, SimRobot):
+                if place is None:
+                    self.robot.let_go()
+                else:
+                    self.robot.point_at(*place)
+
+    def _start(self, task: Task) -> None:
+        if self._fault is not None:
+            self._report(messages.Ended(Ending("stopped", self._fault, motors_released=True)))
+            return
+        if not gc.isenabled():  # The servo process collects only here, with the motors off.
+            gc.collect()
+        if (curve := task.curve) is not None:
+            if isinstance(self.robot, SimRobot):
+                self.robot.show(curve.points, curve.closed, isinstance(task, TracingTask))
+            curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
+        self._state = self.robot.read()  # After such a pause, a driver waits for a fresh reading.
+        if isinstance(task, TracingTask):
+            self._trial = self._controller = Controller(task, self._robot_model, self._state)
+        elif isinstance(task, ProbeTask):
+            self._trial = ProbeController(task, self._robot_model, self._state)
+        else:
+            self._trial = Recording(task)
+        self._in_trial, self._ending, self._last, self._laps = True, Ending("completed"), None, 0.0
+        self._report(messages.Began(self.powered))
+
+    def _end(self) -> None:
+        """Leave the trial unpowered. The next sample is its last."""
+        powered, self._trial, self._applied = self.powered, None, (0.0, 0.0)
+        outcome, reason = self._ending.outcome, self._ending.reason
+        if powered:
+            # Zero goes out before the supervisor is asked for patience with the confirmation.
+            with suppress(RobotError):
+                self.robot.command(NO_FORCE)
+            self._report(messages.Releasing())
+            try:
+                self.robot.release()
+            except RobotError as error:
+                self.gone = reason if outcome == "fault" else str(error)
+                self._ending = Ending("fault", self.gone)
+                return
+        self._ending = Ending(outcome, reason, motors_released=True)
+        if isinstance(self.robot, SimRobot):
+            self.robot.hide()
+
+    def _fail(self, error: Exception) -> None:
+        expected = isinstance(error, RobotError)
+        reason = str(error) if expected else f"internal error in the servo: {error!r}"
+        self.cut("fault", reason)
+        if not isinstance(error, Fault) or isinstance(error, EncoderFault):
+            self.gone = reason
+        if not expected:
+            traceback.print_exception(error)
+
+    def _note(self, kind: str, text: str) -> None:
+        t = 0.0 if self._first is None else self._clock() - self._first
+        self._report(Event(t, kind, text))
+
+    def _emit(self, woke: float, now: float, dt: float, late: float) -> None:
+        trial, state = self._trial, self._state
+        x, y, vx, vy, age, _, _, sync = state
+        if trial is None:
+            phase = (
+                ServoState.IDLE if self._fault is None and self.gone is None else ServoState.FAULT
+            )
+        else:
+            phase, self._laps = trial.phase, trial.laps
+        if isinstance(trial, POWERED):
+            reference, desired, ramp = trial.reference, trial.safety.desired, trial.drive.level
+        else:
+            reference, desired, ramp = (x, y, 0.0, 0.0), (0.0, 0.0), 0.0
+        help_level = trial.help_level if isinstance(trial, Controller) else 0.0
+        shown = self._in_trial or self._publish_idle
+        if self._first is None and shown:
+            self._first = woke
+        t = 0.0 if self._first is None else woke - self._first
+        person = self._person_force.update(state, dt, self._applied)
+        sample = Sample(
+            *(self._seq, t, x, y, vx, vy, *reference, *self._applied, *desired, *person),
+            *(self._laps, ramp, help_level, sync, age, late, self._work, now),
+            *(STATE_NAMES[phase], int(phase)),
+        )
+        if shown:
+            self._seq += 1
+            if self._stream is not None:
+                self._stream.publish(sample)
+        self._report(sample)
+        if phase is not self._phase:
+            self._phase = phase
+            self._report(Event(t, "state", STATE_NAMES[phase]))
+        if self._in_trial and trial is None:
+            self._in_trial = False
+            ended, self._controller = self._controller, None
+            self._report(messages.Ended(self._ending, ended.adapted_model() if ended else None))

@@ -1,0 +1,164 @@
+"""The servo as a process of its own: it alone holds the robot, and it watches the supervisor."""
+
+import gc
+import json
+import select
+import signal
+import socket
+import sys
+from contextlib import ExitStack, closing, suppress
+from time import perf_counter, sleep
+from typing import cast
+
+from hman_control.control.safety.monitors import WATCHDOG
+from hman_control.control.sample import Sample
+from hman_control.runtime import messages, realtime
+from hman_control.runtime.messages import Link, frame
+from hman_control.runtime.realtime import Deadlines
+from hman_control.runtime.servo import Servo
+from hman_control.runtime.sockets import Stream
+from hman_drivers.errors import HmanError, InputError
+
+BATCH = 0.0035
+"""Samples go to the supervisor this often, or every tick if that is rarer. They are the pulse."""
+MOST_UNSENT = 64_000_000
+"""Bytes kept for a frozen supervisor: most of an hour of recording at 100 Hz."""
+JOINING = 0.25
+"""Seconds from binding to the first tick. A waiting ZeroMQ subscriber retries every 0.1 to 0.2."""
+
+
+class ReportBuffer:
+    """Reports on their way to the supervisor."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._waiting: list[object] = []
+        self._sent = 0.0
+        self._in_trial = False
+
+    def put(self, report: messages.Report) -> None:
+        """Send a report. A sample waits for `pulse`, so that it costs the tick nothing."""
+        if isinstance(report, Sample):
+            if self._in_trial or not self._link.unsent:
+                self._waiting.append(report)
+            return
+        if isinstance(report, messages.Began | messages.Ended):
+            self._in_trial = isinstance(report, messages.Began)
+        self._waiting.append(report)
+        self._flush()
+
+    def pulse(self) -> None:
+        """Send the samples that wait, if it is time."""
+        if self._waiting and perf_counter() - self._sent > BATCH:
+            self._flush()
+        elif self._link.unsent:
+            self._link.send()
+
+    def _flush(self) -> None:
+        self._link.send(frame(self._waiting))
+        self._waiting.clear()
+        self._sent = perf_counter()
+
+
+class ServoLoop:
+    """Ticks on time until the supervisor leaves or the robot is lost."""
+
+    def __init__(self, servo: Servo, link: Link, buffer: ReportBuffer, period: float) -> None:
+        self._servo, self._link, self._buffer = servo, link, buffer
+        self._deadlines = Deadlines(period, self._attend)
+        self._beat = perf_counter()
+        self._leaving: str | None = None
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+
+    def run(self) -> str:
+        """Return why the loop ended."""
+        servo = self._servo
+        while True:
+            late = self._deadlines.wait()
+            leaving = self._leaving
+            if leaving:
+                servo.leave(leaving)
+            servo.tick(late)
+            if reason := servo.gone or leaving:
+                return reason
+
+    def _on_signal(self, *_: object) -> None:
+        self._leaving = "the servo process was told to terminate"
+
+    def _attend(self, seconds: float) -> None:
+        """Wait that long at most for the supervisor, and obey it or act on its silence."""
+        servo, link = self._servo, self._link
+        now = perf_counter()
+        until = min(now + seconds, self._beat + WATCHDOG) if servo.powered else now + seconds
+        self._buffer.pulse()
+        wait = max(until - perf_counter(), 0.0)
+        ready, _, _ = select.select([link.socket], [], [], wait)
+        now = perf_counter()
+        for item in link.receive() if ready else ():
+            if isinstance(item, float):
+                self._beat = max(self._beat, item)
+                continue
+            servo.obey(cast(messages.Command, item))
+            if isinstance(item, messages.Start):
+                self._deadlines.restart()
+                self._beat = now = perf_counter()
+        if link.closed:
+            self._leaving = "the supervisor process ended"
+        if self._leaving:
+            servo.leave(self._leaving)
+            sleep(max(until - perf_counter(), 0.0))
+        elif (now - self._beat > WATCHDOG and servo.powered) or len(link.unsent) > MOST_UNSENT:
+            servo.cut("fault", f"the supervisor was silent for {1e3 * (now - self._beat):.0f} ms")
+
+
+def serve(link: Link, buffer: ReportBuffer) -> str:
+    """Connect as the supervisor's first message says, and run. Return why that ended."""
+    items: list[object] = []
+    while not items and not link.closed:
+        select.select([link.socket], [], [])
+        items = link.receive()
+    if link.closed:
+        return "the supervisor process ended"
+    setup = cast(messages.Setup, items[0])
+    with ExitStack() as stack:
+        prioritised = stack.enter_context(realtime.thread_priority(realtime.SERVO))
+        stream = None
+        if setup.publish:
+            stream = stack.enter_context(closing(Stream(setup.publish, setup.keys)))
+        joined = perf_counter() + (JOINING if stream else 0)
+        robot = stack.enter_context(closing(setup.profile.connect(setup.period, perf_counter)))
+        gc.collect()
+        gc.freeze()
+        gc.disable()
+        while perf_counter() < joined:
+            robot.read()
+            sleep(setup.period)
+        servo = Servo(setup, robot, stream, perf_counter, buffer.put)
+        endpoint = stream.endpoint if stream else None
+        buffer.put(messages.Connected(robot.description, endpoint, prioritised))
+        return ServoLoop(servo, link, buffer, setup.period).run()
+
+
+def main() -> None:
+    """Dial the supervisor that standard input names, and serve it."""
+    introduction = json.load(sys.stdin)
+    with socket.create_connection(("127.0.0.1", introduction["port"])) as connection:
+        connection.sendall(introduction["secret"].encode())
+        link = Link(connection)
+        buffer = ReportBuffer(link)
+        try:
+            buffer.put(messages.Gone(serve(link, buffer)))
+        except HmanError as error:
+            buffer.put(messages.Gone(str(error), isinstance(error, InputError)))
+        # The robot is closed. Stay until the supervisor has taken the last sample and hung up.
+        while not link.closed:
+            select.select([connection], [connection] if link.unsent else [], [])
+            link.send()
+            link.receive()
+
+
+if __name__ == "__main__":
+    # A supervisor that was ended while it launched this process has nobody left to tell.
+    with suppress(ConnectionRefusedError, json.JSONDecodeError):
+        main()

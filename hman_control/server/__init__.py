@@ -1,0 +1,1 @@
+"""Commands over ZeroMQ: the wire protocol, the server and its clients."""

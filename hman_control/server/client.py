@@ -1,0 +1,260 @@
+"""The Python client of `hman serve`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from time import sleep
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+
+import msgspec
+import zmq
+
+from hman_control.control.sample import Sample
+from hman_control.files.reading import read_bytes
+from hman_control.files.trials.metadata import SOUND
+from hman_control.files.writing import PathLike
+from hman_control.runtime.endpoints import DEFAULT_COMMANDS, reachable
+from hman_control.runtime.keys import ClientKeys, load_client_keys
+from hman_control.server import replies, requests
+from hman_control.server.connection import Connection, LeaseKeeper
+from hman_drivers.errors import InputError, RobotError
+
+if TYPE_CHECKING:
+    from hman_control.curves.curve import Curve
+    from hman_control.learning.model import Model
+
+Setting = bool | int | float | str | None
+
+
+class Placement(TypedDict, total=False):
+    """As for `hman_control.load_curve`."""
+
+    scale: float
+    rotate_deg: float
+    move_m: tuple[float, float]
+    reverse: bool
+
+
+class TrialOptions(TypedDict, total=False):
+    """As for `hman_control.record`. Without `out`, the server chooses a free name."""
+
+    duration: float | None
+    laps: float | None
+    out: str | None
+    force: bool
+    participant: str
+    hand: str
+    notes: str
+    countdown_s: float
+
+
+class Client:
+    """Use it in a `with` block, from any threads. docs/protocol.md describes each command.
+
+    The first command that needs control takes it, and a thread keeps it until `close`. If this
+    process dies, or is held up for `lease_s`, the server cuts the motors. `keys` is a NAME.client
+    file from `hman keys`.
+    """
+
+    def __init__(
+        self,
+        endpoint: str = DEFAULT_COMMANDS,
+        *,
+        name: str = "a Python client",
+        keys: ClientKeys | PathLike | None = None,
+        lease_s: float = 0.5,
+        timeout: float = 5.0,
+    ) -> None:
+        self._connection, self._timeout = Connection(endpoint, load_client_keys(keys)), timeout
+        self._keeper = LeaseKeeper(self._connection, name, lease_s, timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def status(self) -> replies.Status:
+        """Return the state of the robot, the trial and the server."""
+        return msgspec.msgpack.decode(self._ask(requests.GetStatus()), type=replies.Status)
+
+    def curve(self) -> replies.Curve | None:
+        """Return the running trial's curve, or else the loaded one."""
+        result = self._ask(requests.GetCurve())
+        curve: replies.Curve | None = msgspec.msgpack.decode(result, type=replies.Curve | None)
+        return curve
+
+    def events(self, after: int = 0) -> list[replies.Event]:
+        """Return the recent events whose number is above `after`."""
+        return msgspec.msgpack.decode(
+            self._ask(requests.GetEvents(after)), type=list[replies.Event]
+        )
+
+    def samples(self, newest_only: bool = False) -> Iterator[Sample]:
+        """Yield every tick from now on or, skipping any backlog, always the newest."""
+        if (stream := self.status().stream) is None:
+            raise InputError("this server publishes no stream")
+        connection, decoder = self._connection, msgspec.msgpack.Decoder(Sample)
+        with connection.open(zmq.SUB, reachable(stream, connection.endpoint), newest_only) as ticks:
+            ticks.subscribe(b"")
+            while True:
+                yield decoder.decode(connection.receive(ticks, self._timeout))
+
+    def mark(self, text: str) -> None:
+        """Note an event, in the running trial if there is one."""
+        self._ask(requests.Mark(text=text))
+
+    def point_at(self, place: tuple[float, float] | None) -> None:
+        """On the simulator, have a hand take the handle to a place. None lets go."""
+        self._ask(requests.Point(place=place, lease=self._keeper.lease))
+
+    def stop(self, reason: str = "emergency stop") -> None:
+        """Cut the motors at once, and return when they are at zero. This needs no control."""
+        result = self._connection.call(requests.Stop(reason), self._timeout + 10)
+        if not msgspec.msgpack.decode(result, type=replies.Stopped).motors_released:
+            raise RobotError("THE MOTORS MAY STILL BE POWERED: use the hardware stop")
+
+    def take_control(self) -> None:
+        """Take control now, unless another client has it."""
+        self._keeper.take()
+
+    def release_control(self) -> None:
+        """Let another client take control. This stops a powered trial, but not a recording."""
+        self._keeper.release()
+
+    def load_curve(self, name: str, **placement: Unpack[Placement]) -> None:
+        """Load a built-in curve, or a file of the server's data folder."""
+        self.order(requests.LoadCurve(name=name, **placement))
+
+    def upload_curve(self, curve: "Curve | PathLike", **placement: Unpack[Placement]) -> None:
+        """Load a curve, or a curve's file, from this side."""
+        if isinstance(curve, str | os.PathLike):
+            name, content = _upload(curve)
+        else:
+            from hman_control.curves.record import curve_record
+
+            name, content = "curve.json", msgspec.json.encode(curve_record(curve))
+        self.order(requests.LoadCurve(name=name, content=content, **placement))
+
+    def load_model(self, name: str) -> replies.Model:
+        """Load a model from the server's data folder."""
+        return _model(self.order(requests.LoadModel(name=name)))
+
+    def upload_model(self, model: "Model | PathLike") -> replies.Model:
+        """Load a model, or a model's file, from this side."""
+        if isinstance(model, str | os.PathLike):
+            name, content = _upload(model)
+        else:
+            from hman_control.files.models import model_record
+
+            name, content = "uploaded.json", msgspec.json.encode(model_record(model))
+        return _model(self.order(requests.LoadModel(name=name, content=content)))
+
+    def train(
+        self,
+        traces: str | Sequence[str] = (),
+        *,
+        method: Literal["style", "paper"] = "style",
+        out: str | None = None,
+        force: bool = False,
+    ) -> replies.Model:
+        """Train on traces of the data folder, by default the last recording, and load the model."""
+        names = (traces,) if isinstance(traces, str) else tuple(traces)
+        return _model(self.order(requests.Train(names, method, out, force)))
+
+    def record(self, **options: Unpack[TrialOptions]) -> replies.RunningTrial:
+        """Begin recording the loaded curve, with the motors off. `wait` sees it to its end."""
+        result = self.order(requests.Record(**options))
+        return msgspec.msgpack.decode(result, type=replies.RunningTrial)
+
+    def trace(
+        self, settings: dict[str, Setting] | None = None, **options: Unpack[TrialOptions]
+    ) -> replies.RunningTrial:
+        """Begin tracing with the loaded model. `settings` change this trial alone."""
+        result = self.order(requests.Trace(settings=settings or {}, **options))
+        return msgspec.msgpack.decode(result, type=replies.RunningTrial)
+
+    def wait(self) -> replies.EndedTrial:
+        """Return the trial once it is saved. Raise `RobotError` if a fault or a stop ended it."""
+        while (status := self.status()).trial is not None:
+            sleep(0.02)
+        if (trial := status.last_trial) is None:
+            raise InputError("no trial has been run")
+        if trial.outcome not in SOUND:
+            raise RobotError(f"{trial.name} was cut short: {trial.reason}")
+        return trial
+
+    def set(self, **settings: Setting) -> dict[str, Any]:
+        """Change fields of `Settings`, now and for later trials, and return them all."""
+        result = self.order(requests.Set(settings=settings))
+        return msgspec.msgpack.decode(result, type=dict[str, Any])
+
+    def pause(self) -> None:
+        """Ramp down to damping alone."""
+        self.order(requests.Pause())
+
+    def resume(self) -> None:
+        """Approach the curve again, and trace on."""
+        self.order(requests.Resume())
+
+    def finish(self, reason: str = "ended by the operator") -> None:
+        """Have the trial ramp out and end early."""
+        self.order(requests.Finish(reason))
+
+    def reset(self, centred: bool = False) -> None:
+        """Clear a fault. `centred` says that the handle is at the centre, for a new connection."""
+        self.order(requests.Reset(centred))
+
+    def open_protocol(
+        self,
+        name: str,
+        *,
+        advance: Literal["trial", "block"] = "block",
+        centred: bool = False,
+        **participant: Any,
+    ) -> None:
+        """Open or resume a visit, which `status().visit` follows. Keywords are as `code="P07"`."""
+        person = requests.Participant(**participant)
+        self.order(
+            requests.OpenProtocol(name=name, participant=person, advance=advance, centred=centred)
+        )
+
+    def proceed(self) -> None:
+        """Give the go-ahead that the visit waits for."""
+        self.order(requests.Proceed())
+
+    def hold(self) -> None:
+        """Have the visit's next trial wait for `proceed`."""
+        self.order(requests.Hold())
+
+    def redo(self, reason: str, trial: int | None = None) -> None:
+        """Reject a trial of the visit, by default the last one tried."""
+        self.order(requests.Redo(reason=reason, trial=trial))
+
+    def skip(self, reason: str, whole_block: bool = False) -> None:
+        """Leave out the visit's next step, or the rest of its block."""
+        self.order(requests.Skip(reason=reason, whole_block=whole_block))
+
+    def close_protocol(self) -> None:
+        """Leave the visit, which can be resumed later."""
+        self.order(requests.CloseProtocol())
+
+    def order(self, request: requests.LeasedRequest) -> msgspec.Raw:
+        """Send any request that needs control, and return its result still encoded."""
+        return self._keeper.send(request)
+
+    def close(self) -> None:
+        """Release control, and disconnect."""
+        self._keeper.release()
+        self._connection.close()
+
+    def _ask(self, request: requests.Request) -> msgspec.Raw:
+        return self._connection.call(request, self._timeout)
+
+
+def _upload(file: PathLike) -> tuple[str, bytes]:
+    return Path(file).name, read_bytes(file, requests.LARGEST_UPLOAD)
+
+
+def _model(result: msgspec.Raw) -> replies.Model:
+    return msgspec.msgpack.decode(result, type=replies.Model)

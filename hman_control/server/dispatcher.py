@@ -1,0 +1,107 @@
+"""Answering requests, and releasing the robot when its controller vanishes."""
+
+from time import perf_counter
+
+from hman_control.files.trials.metadata import Outcome
+from hman_control.runtime.session import Session
+from hman_control.server import replies, requests
+from hman_control.server.lease import Lease, not_in_control
+from hman_control.server.pending import Steps, awaited
+from hman_control.server.requests import RefusedError
+from hman_control.server.status import StatusSource
+from hman_control.server.steering import OrderTaker
+from hman_drivers.errors import RobotError
+
+SAVING, CONFIRMING = 1.0, 10.0
+"""Seconds that a stop's reply waits for the trial's files, and for word of the motors."""
+MOST_EVENTS = 10_000
+"""Marks and changes of settings in one trial, whose metadata are rewritten as it runs."""
+
+
+class Dispatcher:
+    """Nothing here waits. Whatever takes a while is the operator's, on another thread."""
+
+    def __init__(self, session: Session, operator: OrderTaker | None, board: StatusSource) -> None:
+        self._session, self._operator, self._board = session, operator, board
+        self._lease: Lease | None = None
+        self._pointing = False
+
+    def review(self) -> None:
+        """See to a lease that has lapsed, and to a trial that has ended."""
+        if self._lease is not None and not self._lease.alive:
+            self._end_lease(f"the controlling client ({self._lease.holder}) vanished", "fault")
+        self._board.note_ending()
+
+    def answer(self, request: requests.Request) -> Steps[object]:
+        """Carry out a request, and return its result."""
+        self.review()
+        lease = self._lease
+        in_control = lease is not None and lease.renew(request.lease)
+        if isinstance(request, requests.Mark | requests.Set):
+            trial = self._session.trial
+            if trial and len(trial.metadata.events) >= MOST_EVENTS:
+                raise RefusedError("rate", f"a trial takes at most {MOST_EVENTS} events")
+        match request:
+            case requests.Stop():
+                return (yield from self._stop(request.reason or "emergency stop"))
+            case requests.GetStatus():
+                return self._board.status(lease.holder if lease else None)
+            case requests.GetCurve():
+                return self._board.curve()
+            case requests.GetEvents():
+                return self._board.events(request.after)
+            case requests.Mark():
+                self._require_robot()
+                self._session.mark(request.text)
+            case requests.Point() if in_control or lease is None:
+                self._session.point_at(request.place)
+                self._pointing = request.place is not None
+            case _ if self._operator is None:
+                raise RefusedError(
+                    "unavailable", "another program runs these trials: watch, mark or stop them"
+                )
+            case requests.TakeControl() if in_control or lease is None:
+                if lease is None:
+                    lease = self._lease = Lease(request.name, request.lease_s)
+                    self._board.note("control", f"{lease.holder} took control")
+                return replies.Lease(lease.token, lease.seconds)
+            case _ if lease is None or not in_control:
+                raise not_in_control(lease)
+            case requests.ReleaseControl():
+                self._end_lease(f"the controlling client ({lease.holder}) left", "stopped")
+            case requests.LeasedRequest():
+                return (yield from awaited(self._operator.submit(request, lease)))
+        return None
+
+    def _require_robot(self) -> None:
+        if not self._session.connected:
+            raise RobotError(f"the robot is not connected ({self._session.fault}): reset first")
+
+    def _end_lease(self, reason: str, outcome: Outcome) -> None:
+        """Cut a powered trial. A recording runs on to its end."""
+        lease, operator, session = self._lease, self._operator, self._session
+        assert lease is not None
+        assert operator is not None
+        lease.end()
+        self._lease = None
+        if operator.starting_motors or session.motors_released is None:
+            session.stop(reason, outcome)
+        if self._pointing:
+            self._pointing = False
+            session.point_at(None)
+        self._board.note("control", reason)
+
+    def _stop(self, reason: str) -> Steps[replies.Stopped]:
+        """Cut the motors, and reply only once it is known what became of them."""
+        session, asked = self._session, perf_counter()
+        if self._operator is not None:
+            self._operator.stops += 1
+        session.stop(reason)
+        if session.fault is None:
+            self._board.note("stop", reason)
+        while (waited := perf_counter() - asked) < CONFIRMING:
+            released, latched = session.motors_released, session.fault is not None
+            if released is not None and (waited > SAVING or (latched and session.task is None)):
+                return replies.Stopped(released)
+            yield
+        return replies.Stopped(motors_released=False)

@@ -1,0 +1,159 @@
+"""What a worker does for the server: reading files, and training."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from hman_control.curves.builtin import BUILTIN_NAMES, builtin_name
+from hman_control.curves.curve import Curve
+from hman_control.curves.record import curve_from_record
+from hman_control.experiment.folder import default_folder
+from hman_control.experiment.plan import VisitPlan, plan_visit
+from hman_control.files.curves import load_curve
+from hman_control.files.models import load_model, save_model
+from hman_control.files.reading import MEGABYTE, read_bytes, read_toml
+from hman_control.files.trials.metadata import read_metadata, sidecar_of
+from hman_control.files.writing import require_writable
+from hman_control.learning.model import Model
+from hman_control.server import requests
+from hman_control.server.data_folder import CURVE, MODEL, TRACE, DataFolder, require_name
+from hman_drivers.errors import InputError, UnknownNameError
+from hman_drivers.profile import Profile
+
+if TYPE_CHECKING:
+    from hman_control.experiment.plan import VisitPlan
+
+
+def plan_protocol(
+    request: requests.OpenProtocol, robot: Profile, data: DataFolder
+) -> tuple[VisitPlan, Path]:
+    """Return a visit's plan, and its folder."""
+    path = data.path_of(request.name, (".toml",))
+    for text in _texts(read_toml(path)):
+        for name in {text, text.strip(), text.rpartition("#")[0]}:
+            if "\0" in name or not data.holds(os.path.realpath(path.parent / name)):
+                raise InputError(f"{request.name} names {text!r}, which is outside the data folder")
+    plan = plan_visit(path, robot, rehearse=False, **_person(request))
+    folder = data.root.joinpath(*default_folder(plan).parts[-2:])
+    links = [folder, *folder.iterdir()] if folder.is_dir() else [folder]
+    if not all(data.holds(link.resolve()) for link in links):
+        raise InputError(f"{data.name_of(folder)} has a link that leaves the data folder")
+    return plan, folder
+
+
+def _person(request: requests.OpenProtocol) -> dict[str, object]:
+    person = request.participant
+    return {key: getattr(person, key) for key in person.__struct_fields__}
+
+
+def _texts(value: object) -> Iterator[str]:
+    """Yield every text that could name a file."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key.casefold() != "instructions":
+                yield from _texts(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+
+
+def warm_up() -> None:
+    """Do nothing but import this module, so that the first real job is prompt."""
+
+
+def warm_up_training() -> None:
+    """Import what training needs, which takes longer than the training does."""
+    import_module("hman_control.training")
+    import_module("pandas")
+
+
+def read_curve(request: requests.LoadCurve, data: DataFolder) -> Curve:
+    """Return the curve that a request names or carries, placed as it asks."""
+
+    def placed(source: Curve | str) -> Curve:
+        return load_curve(
+            source,
+            scale=request.scale,
+            rotate_deg=request.rotate_deg,
+            move_m=request.move_m,
+            reverse=request.reverse,
+        )
+
+    name, element = request.name, ""
+    if request.content is None and "." not in name:
+        if not builtin_name(name):
+            raise UnknownNameError("curve", name, (*BUILTIN_NAMES, "or a file"))
+        return placed(name)
+    if (end := name.lower().rfind(".svg#")) >= 0:
+        name, element = name[: end + 4], name[end + 4 :]
+        require_name(f"{element.replace('/', '|')}.svg", CURVE)
+    with _file(name, request.content, data, CURVE) as path:
+        if path.suffix.lower() != ".json":
+            return placed(f"{path}{element}")
+        if trial := read_metadata(path):
+            return placed(curve_from_record(trial.curve))
+        try:
+            return placed(curve_from_record(msgspec.json.decode(read_bytes(path, 20 * MEGABYTE))))
+        except requests.UNREADABLE as error:
+            raise InputError(f"{path} is not a curve's record: {error}") from None
+
+
+def read_model(request: requests.LoadModel, data: DataFolder) -> Model:
+    """Return the model that a request names or carries."""
+    with _file(request.name, request.content, data, MODEL) as path:
+        return load_model(path)
+
+
+def train_model(
+    request: requests.Train, curve: Curve | None, data: DataFolder
+) -> tuple[str, Model]:
+    """Train and save. A trial brings its own curve, and any other trace follows `curve`."""
+    from hman_control.training import train
+
+    name = request.out or data.next_name("model", ".json")
+    out = data.path_of(name, MODEL)
+    require_writable(out, request.force)
+    paths, curves = [data.path_of(trace, TRACE) for trace in request.traces], []
+    for path in paths:
+        if trial := read_metadata(sidecar_of(path)):
+            curves.append(curve_from_record(trial.curve))
+        elif curve is not None:
+            curves.append(curve)
+        else:
+            raise InputError(f"{data.name_of(path)} is not a trial: load the curve that it follows")
+    model = train(paths, curves, method=request.method)
+    save_model(model, out, request.force)
+    return name, model
+
+
+def read_protocol(
+    request: requests.OpenProtocol, robot: Profile, data: DataFolder
+) -> tuple["VisitPlan", Path]:
+    """Return a visit's plan and its folder. Only this job pays for importing visits."""
+
+    return plan_protocol(request, robot, data)
+
+
+@contextmanager
+def _file(
+    name: str, content: bytes | None, data: DataFolder, suffixes: tuple[str, ...]
+) -> Iterator[Path]:
+    """Yield a file of the data folder or, for as long as it is read, an upload as a file."""
+    if content is None:
+        yield data.path_of(name, suffixes)
+        return
+    with tempfile.TemporaryDirectory(prefix="hman-upload-") as folder:
+        path = DataFolder(folder).path_of(Path(name).name, suffixes)
+        path.write_bytes(content)
+        try:
+            yield path
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), name)) from None

@@ -1,0 +1,155 @@
+"""What the server answers. docs/protocol.md describes each field."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from hman_control.server.requests import Id, kind_of
+
+PROTOCOL = 1
+LONGEST_MESSAGE = 2000
+
+Kind = Literal["record", "trace"]
+
+
+class Robot(msgspec.Struct, frozen=True):
+    """The robot that is served."""
+
+    name: str
+    simulated: bool
+    emulated: bool
+    connected: bool
+    origin: str
+    needs_centring: bool
+    may_power: bool
+    has_force_sensor: bool
+    rate_hz: float
+    workspace_m: tuple[float, float]
+    walls_m: tuple[float, float]
+    limits: dict[str, float | tuple[float, float] | None]
+
+
+class Curve(msgspec.Struct, frozen=True):
+    """A curve to draw. Its points run from its start, in its direction."""
+
+    version: int
+    name: str
+    closed: bool
+    length_m: float
+    points: list[tuple[float, float]]
+
+
+class Model(msgspec.Struct, frozen=True):
+    """A model, and what its training found."""
+
+    name: str
+    method: str
+    report: dict[str, Any]
+
+
+class Upcoming(msgspec.Struct, frozen=True):
+    """A trial that counts down or, without `starts_in_s`, waits for `proceed`."""
+
+    kind: Kind
+    starts_in_s: float | None
+
+
+class RunningTrial(msgspec.Struct, frozen=True):
+    """The trial that is under way."""
+
+    name: str
+    kind: str
+    participant: str
+    settings: dict[str, Any]
+    missed: int
+
+
+class EndedTrial(msgspec.Struct, frozen=True):
+    """A trial whose files are complete."""
+
+    name: str
+    kind: str
+    outcome: str
+    reason: str
+    motors_released: bool
+    ticks: int
+    missed: int
+
+
+class Notice(msgspec.Struct, frozen=True):
+    """A message for the participant, with the seconds that it has left if it counts down."""
+
+    text: str
+    remaining_s: float | None
+
+
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    """All that a late client needs but the curve's points."""
+
+    protocol: int
+    state: str
+    fault: str | None
+    robot: Robot
+    stream: str | None
+    controller: str | None
+    takes_orders: bool
+    data: str | None
+    busy: list[str]
+    curve: str | None
+    curve_version: int
+    model: Model | None
+    settings: dict[str, Any]
+    upcoming: Upcoming | None
+    trial: RunningTrial | None
+    last_trial: EndedTrial | None
+    visit: dict[str, Any] | None
+    notice: Notice | None
+    last_event: int
+
+
+class Event(msgspec.Struct, frozen=True):
+    """Something that happened, at a time of the stream's `t`."""
+
+    number: int
+    t: float
+    kind: str
+    text: str
+
+
+class Lease(msgspec.Struct, frozen=True):
+    """Control, for as long as the server hears the `lease` every `lease_s`."""
+
+    lease: str
+    lease_s: float
+
+
+class Stopped(msgspec.Struct, frozen=True):
+    """Whether the robot confirmed that its motors are at zero."""
+
+    motors_released: bool
+
+
+class Problem(msgspec.Struct, frozen=True):
+    """Why a request failed."""
+
+    kind: str
+    message: str
+
+
+class Reply(msgspec.Struct, frozen=True):
+    """A reply as a client first reads it."""
+
+    id: Id
+    ok: bool
+    result: msgspec.Raw = msgspec.Raw(b"\xc0")
+    error: Problem | None = None
+
+
+def encode_reply(id: Id, outcome: object) -> bytes:
+    """Return the acknowledgement that carries a result, or the error for an exception."""
+    if not isinstance(outcome, Exception):
+        return msgspec.msgpack.encode({"id": id, "ok": True, "result": outcome})
+    kind = kind_of(outcome)
+    message = repr(outcome) if kind == "internal" else str(outcome)
+    problem = Problem(kind, message[:LONGEST_MESSAGE].encode(errors="replace").decode())
+    return msgspec.msgpack.encode({"id": id, "ok": False, "error": problem})

@@ -1,0 +1,307 @@
+"""Every command, as the msgpack map that asks for it. docs/protocol.md describes them."""
+
+import re
+from contextlib import suppress
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from hman_drivers.errors import HmanError, InputError, LinkError, RobotError
+
+
+class RefusedError(HmanError):
+    """A request was not carried out, for a reason that is neither its values nor the robot.
+
+    `kind` is malformed, too_large, rate, control, busy, cancelled, unavailable or internal.
+    """
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class NoAnswerError(LinkError):
+    """The server did not reply in time."""
+
+
+def kind_of(error: Exception) -> str:
+    """Return the name that an exception goes by in a reply."""
+    if isinstance(error, RefusedError):
+        return error.kind
+    if isinstance(error, InputError):
+        return "input"
+    return "robot" if isinstance(error, RobotError) else "internal"
+
+
+def error_of(kind: str, message: str) -> HmanError:
+    """Undo `kind_of`."""
+    if kind == "input":
+        return InputError(message)
+    return RobotError(message) if kind == "robot" else RefusedError(kind, message)
+
+
+# Decoding holds the interpreter's lock, which the watchdog needs: these keep it to milliseconds.
+LARGEST_REQUEST, LARGEST_UPLOAD = 64_000, 1_000_000
+
+Id = int | Annotated[str, Meta(max_length=100)] | None
+Name = Annotated[str, Meta(min_length=1, max_length=250)]
+Text = Annotated[str, Meta(max_length=500)]
+Changes = Annotated[dict[Name, bool | int | float | Text | None], Meta(max_length=100)]
+
+
+class Request(
+    msgspec.Struct,
+    frozen=True,
+    kw_only=True,
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+    tag_field="command",
+    tag=lambda name: re.sub(r"\B([A-Z])", r"_\1", name).lower(),
+):
+    """The keys that any request may have."""
+
+    id: Id = None
+    lease: Text | None = None
+
+
+class GetStatus(Request, frozen=True, tag="status"):
+    """Ask for the state."""
+
+
+class GetCurve(Request, frozen=True, tag="curve"):
+    """Ask for the curve to draw."""
+
+
+class GetEvents(Request, frozen=True, tag="events"):
+    """Ask for the recent events that follow a number."""
+
+    after: int = 0
+
+
+class Mark(Request, frozen=True, kw_only=True):
+    """Note an event."""
+
+    text: Text
+
+
+class Point(Request, frozen=True, kw_only=True):
+    """Move the simulated hand, or with no place let go."""
+
+    place: tuple[float, float] | None
+
+
+class Stop(Request, frozen=True):
+    """Cut the motors at once, and latch."""
+
+    reason: Text = "emergency stop"
+
+
+class TakeControl(Request, frozen=True):
+    """Get a lease, or keep the one that is given."""
+
+    name: Name = "a client"
+    lease_s: Annotated[float, Meta(ge=0.1, le=2)] = 0.5
+
+
+class Heartbeat(Request, frozen=True):
+    """Keep a lease alive."""
+
+
+class ReleaseControl(Request, frozen=True):
+    """Give a lease up."""
+
+
+class LeasedRequest(Request, frozen=True):
+    """A request that needs control, and a server that runs trials."""
+
+
+class LoadCurve(LeasedRequest, frozen=True, kw_only=True):
+    """Choose the next trial's curve: built in, in the data folder, or a file's `content`."""
+
+    name: Name
+    content: bytes | None = None
+    scale: float = 1.0
+    rotate_deg: float = 0.0
+    move_m: tuple[float, float] = (0.0, 0.0)
+    reverse: bool = False
+
+
+class LoadModel(LeasedRequest, frozen=True, kw_only=True):
+    """Choose the next trial's model: in the data folder, or a file's `content`."""
+
+    name: Name
+    content: bytes | None = None
+
+
+class Train(LeasedRequest, frozen=True):
+    """Learn a model, save it and load it."""
+
+    traces: Annotated[tuple[Name, ...], Meta(max_length=200)] = ()
+    method: Literal["style", "paper"] = "style"
+    out: Name | None = None
+    force: bool = False
+
+
+class Start(LeasedRequest, frozen=True):
+    """What both kinds of trial are asked with."""
+
+    duration: float | None = None
+    laps: float | None = None
+    out: Name | None = None
+    force: bool = False
+    participant: str = ""
+    hand: str = "unknown"
+    notes: str = ""
+    countdown_s: Annotated[float, Meta(ge=0, le=60)] = 0.0
+
+
+class Record(Start, frozen=True):
+    """Begin a recording, with the motors off."""
+
+
+class Trace(Start, frozen=True):
+    """Begin a powered trial. Its `settings` hold for it alone."""
+
+    settings: Changes = {}
+
+
+class Set(LeasedRequest, frozen=True, kw_only=True):
+    """Change settings, for the running trial and those that follow."""
+
+    settings: Changes
+
+
+class Pause(LeasedRequest, frozen=True):
+    """Ramp down to damping alone."""
+
+
+class Resume(LeasedRequest, frozen=True):
+    """Go on after a pause."""
+
+
+class Finish(LeasedRequest, frozen=True):
+    """Ramp out, and end the trial."""
+
+    reason: Text = "ended by the operator"
+
+
+class Reset(LeasedRequest, frozen=True):
+    """Clear a fault, connecting anew if the robot was lost."""
+
+    centred: bool = False
+
+
+class Participant(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Who takes part. What is left out is as the protocol says."""
+
+    code: Name | None = None
+    number: int | None = None
+    hand: Name | None = None
+    reach_m: tuple[float, float] | None = None
+    force_n: float | None = None
+    speed_m_per_s: float | None = None
+
+
+class OpenProtocol(LeasedRequest, frozen=True, kw_only=True):
+    """Check a protocol, and open or resume a participant's visit. It waits for `proceed`."""
+
+    name: Name
+    participant: Participant = Participant()
+    advance: Literal["trial", "block"] = "block"
+    centred: bool = False
+
+
+class VisitRequest(LeasedRequest, frozen=True):
+    """An order for the open visit."""
+
+
+class Proceed(VisitRequest, frozen=True):
+    """Give the go-ahead that the visit waits for."""
+
+
+class Hold(VisitRequest, frozen=True):
+    """Have the next trial wait for `proceed`."""
+
+
+class Redo(VisitRequest, frozen=True, kw_only=True):
+    """Reject a trial, by default the last one tried."""
+
+    reason: Text
+    trial: int | None = None
+
+
+class Skip(VisitRequest, frozen=True, kw_only=True):
+    """Leave out the next step, or the rest of its block."""
+
+    reason: Text
+    whole_block: bool = False
+
+
+class CloseProtocol(VisitRequest, frozen=True):
+    """Leave the visit, which can be resumed later."""
+
+
+class _Header(msgspec.Struct):
+    command: msgspec.Raw = msgspec.Raw(b"\xc0")
+    id: msgspec.Raw = msgspec.Raw(b"\xc0")
+
+
+Upload = LoadCurve | LoadModel
+Anyone = (
+    GetStatus
+    | GetCurve
+    | GetEvents
+    | Mark
+    | Point
+    | Stop
+    | TakeControl
+    | Heartbeat
+    | ReleaseControl
+)
+Visiting = OpenProtocol | Proceed | Hold | Redo | Skip | CloseProtocol
+Known = Anyone | Upload | Visiting | Train | Record | Trace | Set | Pause | Resume | Finish | Reset
+COMMANDS = tuple(str(kind.__struct_config__.tag) for kind in Known.__args__)
+UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeError)
+
+
+class BadRequest(RefusedError):
+    """A message is no request. `id` is its own, if that much could be read."""
+
+    def __init__(self, kind: str, message: str, id: Id = None) -> None:
+        super().__init__(kind, message)
+        self.id = id
+
+
+_KNOWN, _UPLOAD = msgspec.msgpack.Decoder(Known), msgspec.msgpack.Decoder(Upload)
+
+
+def decode_request(message: bytes | memoryview) -> Request:
+    """Return the request in a message. A stop counts whatever is wrong with its other keys."""
+    size = len(message)
+    if size > LARGEST_UPLOAD:
+        raise BadRequest("too_large", f"a message takes at most {LARGEST_UPLOAD} bytes, not {size}")
+    try:
+        request: Request = (_UPLOAD if size > LARGEST_REQUEST else _KNOWN).decode(message)
+    except UNREADABLE as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+    else:
+        return request
+    command, id = _header_of(message)
+    if command == "stop":
+        return Stop(id=id)
+    if size > LARGEST_REQUEST and command not in ("load_curve", "load_model"):
+        raise BadRequest("too_large", f"only an upload may exceed {LARGEST_REQUEST} bytes", id)
+    if command is not None and command not in COMMANDS:
+        cause = f"unknown command {command!r:.50}: choose from {', '.join(COMMANDS)}"
+    raise BadRequest("malformed", f"bad request: {cause}".replace("`$.", "`"), id)
+
+
+def _header_of(message: bytes | memoryview) -> tuple[str | None, Id]:
+    command = id = None
+    with suppress(*UNREADABLE):
+        header = msgspec.msgpack.decode(message, type=_Header)
+        with suppress(*UNREADABLE):
+            command = msgspec.msgpack.decode(header.command, type=str)
+        id = msgspec.msgpack.decode(header.id, type=Id)
+    return command, id

@@ -1,0 +1,199 @@
+"""Every address that the page's server answers."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from aiohttp import WSMsgType, web
+
+from hman_control.server import requests
+from hman_control.server.data_folder import DataFolder
+from hman_control.server.requests import RefusedError
+from hman_control.server.web import library
+from hman_control.server.web.guard import REPORT_POLICY, REPORTS, STATIC, add_headers, guard
+from hman_control.server.web.relay import PageRelay, Viewer
+from hman_control.server.worker import Worker
+from hman_drivers.errors import HmanError, InputError
+
+MOST_PAGES, MOST_UNANSWERED = 16, 50
+
+
+class Ack(msgspec.Struct, tag="ack"):
+    """The page has taken an update."""
+
+
+class Point(msgspec.Struct, tag="point"):
+    """Where the mouse, pen or finger is, or None once it lets go."""
+
+    place: tuple[float, float] | None
+
+
+class Call(msgspec.Struct, tag="call"):
+    """A request of docs/protocol.md, and whether the operator has agreed to power a real robot."""
+
+    id: int
+    request: dict[str, Any]
+    confirmed: bool = False
+
+
+_MESSAGES: "msgspec.json.Decoder[Ack | Point | Call]" = msgspec.json.Decoder(Ack | Point | Call)
+_UNDER_WAY: set[asyncio.Task[None]] = set()
+"""The loop holds its tasks only weakly, and a stop must outlast the page that sent it."""
+
+
+async def converse(relay: PageRelay, request: web.Request) -> web.WebSocketResponse:
+    """Serve a page until it closes. No message waits for an earlier one's answer."""
+    if len(relay.viewers) >= MOST_PAGES:
+        raise web.HTTPServiceUnavailable(text=f"At most {MOST_PAGES} pages can be open.")
+    socket = web.WebSocketResponse(max_msg_size=requests.LARGEST_REQUEST, compress=False)
+    await socket.prepare(request)
+    viewer = Viewer(socket)
+    informing = asyncio.create_task(viewer.keep_informed())
+    relay.admit(viewer)
+    try:
+        async for message in socket:
+            if message.type is WSMsgType.TEXT:
+                with suppress(*requests.UNREADABLE):
+                    _take(relay, viewer, _MESSAGES.decode(message.data))
+    finally:
+        informing.cancel()
+        await relay.dismiss(viewer)
+    return socket
+
+
+def _take(relay: PageRelay, viewer: Viewer, message: Ack | Point | Call) -> None:
+    match message:
+        case Ack():
+            viewer.acknowledge()
+        case Point():
+            relay.point(viewer, message.place)
+        case Call():
+            task = asyncio.create_task(_answer(relay, viewer, message))
+            _UNDER_WAY.add(task)
+            task.add_done_callback(_UNDER_WAY.discard)
+
+
+async def _answer(relay: PageRelay, viewer: Viewer, call: Call) -> None:
+    """Reply together with a status that already shows the request's effect."""
+    reply: dict[str, object] = {"id": call.id}
+    try:
+        request = _checked(call.request)
+        if len(_UNDER_WAY) > MOST_UNANSWERED and not isinstance(request, requests.Stop):
+            raise RefusedError("rate", "too many requests await their replies")
+        reply["result"] = await relay.carry_out(viewer, request, call.confirmed)
+        await relay.refresh()
+    except HmanError as error:
+        cancelled = isinstance(error, RefusedError) and error.kind == "cancelled"
+        reply |= {"error": str(error), "cancelled": cancelled}
+    await viewer.send(reply=reply)
+
+
+def _checked(fields: dict[str, Any]) -> requests.Request:
+    try:
+        request: requests.Request = msgspec.convert(fields, requests.Known)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad request: {error}".replace("`$.", "`")) from None
+    return request
+
+
+LARGEST_UPLOAD, KEPT_TICKETS = 5_000_000, 100
+# Windows takes media types from a registry that other programs rewrite.
+MEDIA = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+class Routes:
+    """Whatever reads the data folder runs in a worker, so that samples and stops never wait."""
+
+    def __init__(self, relay: PageRelay, data: str | None) -> None:
+        self._relay, self._data = relay, DataFolder(data) if data else None
+        self._quick, self._slow = Worker(), Worker()
+        self._tickets: dict[str, str] = {}
+
+    def application(self, token: str, port: int) -> web.Application:
+        """Return the application, behind its guard."""
+        app = web.Application(middlewares=[guard(token, port)], client_max_size=LARGEST_UPLOAD)
+        app.on_response_prepare.append(add_headers)
+        pages = {"console.html": "/", "participant.html": "/participant"}
+        for file in Path(__file__).with_name("static").iterdir():
+            if file.suffix in MEDIA:
+                app.router.add_get(pages.get(file.name, STATIC + file.name), partial(_file, file))
+        app.router.add_get("/socket", partial(converse, self._relay))
+        app.router.add_post("/stop", self._stop)
+        app.router.add_get("/shapes", self._shapes)
+        app.router.add_get("/library", self._library)
+        app.router.add_post("/upload", self._upload)
+        app.router.add_get("/fit", self._fit)
+        app.router.add_get("/report", self._ticket)
+        app.router.add_get(REPORTS + "{ticket}", self._report)
+        return app
+
+    def close(self) -> None:
+        """End the workers."""
+        self._quick.close()
+        self._slow.close()
+
+    @property
+    def _folder(self) -> DataFolder:
+        if self._data is None:
+            raise InputError("this command has no data folder")
+        return self._data
+
+    async def _stop(self, _: web.Request) -> web.Response:
+        return _json(await self._relay.stop())
+
+    async def _shapes(self, _: web.Request) -> web.Response:
+        return _json(await _done_by(self._quick, library.builtin_shapes))
+
+    async def _library(self, _: web.Request) -> web.Response:
+        return _json(await _done_by(self._quick, library.contents, self._folder))
+
+    async def _upload(self, request: web.Request) -> web.Response:
+        try:
+            content = await request.read()
+        except web.HTTPRequestEntityTooLarge:
+            raise InputError(f"an upload takes at most {LARGEST_UPLOAD / 1e6:g} MB") from None
+        given = request.query.get("kind", ""), request.query.get("name", ""), content
+        return _json(await _done_by(self._quick, library.keep_upload, self._folder, *given))
+
+    async def _fit(self, request: web.Request) -> web.Response:
+        names = request.query.get("model", ""), request.query.get("trial", "")
+        return _json(await _done_by(self._slow, library.speeds_by_place, self._folder, *names))
+
+    async def _ticket(self, request: web.Request) -> web.Response:
+        """Send the browser on, so that a report that is saved or printed shows no token."""
+        ticket = secrets.token_urlsafe(24)
+        kept = list(self._tickets.items())[1 - KEPT_TICKETS :]
+        self._tickets = dict(kept) | {ticket: request.query.get("name", "")}
+        raise web.HTTPSeeOther(REPORTS + ticket)
+
+    async def _report(self, request: web.Request) -> web.Response:
+        if (name := self._tickets.get(request.match_info["ticket"])) is None:
+            raise web.HTTPForbidden(text="Open this report from the console again.")
+        return web.Response(
+            body=await _done_by(self._slow, library.report_of, self._folder, name),
+            content_type="text/html",
+            charset="utf-8",
+            headers={"Content-Security-Policy": REPORT_POLICY},
+        )
+
+
+async def _file(file: Path, _: web.Request) -> web.Response:
+    return web.Response(body=file.read_bytes(), content_type=MEDIA[file.suffix], charset="utf-8")
+
+
+async def _done_by(worker: Worker, job: Callable[..., object], *arguments: object) -> object:
+    return await asyncio.wrap_future(worker.submit(job, *arguments))
+
+
+def _json(value: object) -> web.Response:
+    return web.Response(body=msgspec.json.encode(value), content_type="application/json")

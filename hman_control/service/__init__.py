@@ -1,1 +1,0 @@
-"""The servo and supervisor processes, and the sockets that clients reach them by."""

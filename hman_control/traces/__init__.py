@@ -1,1 +1,0 @@
-"""Movements of the hand through time, and their kinematics."""

@@ -1,1 +1,0 @@
-"""A participant's visit: its protocol, its order, its folder, and stepping through it."""

@@ -1,6 +1,0 @@
-from hman_control.exchange.channels import CHANNELS
-from hman_control.recordings.sample import TRACING_COLUMNS
-
-
-def test_every_numeric_column_of_a_trial_is_described():
-    assert CHANNELS.keys() == TRACING_COLUMNS.keys() - {"state"}

@@ -1,0 +1,70 @@
+import shutil
+
+import pytest
+from playwright import sync_api
+
+import hman_control as hman
+from tests.emulation import eventually
+from tests.server.web.pages import CHROMIUM, launch, served
+from tests.support import ROOT
+
+NOTES = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script>"
+
+
+@pytest.fixture(scope="package")
+def data(tmp_path_factory):
+    """A data folder with a simulated recording whose notes are markup, and a model."""
+    folder = tmp_path_factory.mktemp("console") / "data"
+    options = {"robot": "sim", "simulated_time": True, "publish": None}
+    hman.record("ellipse", folder / "shown.csv", laps=2, notes=NOTES, **options)
+    shutil.copy(ROOT / "tests/files/stored_models/style-1.json", folder / "style.json")
+    return folder
+
+
+@pytest.fixture(scope="package")
+def shared_server(data):
+    with served(data) as server:
+        yield server
+
+
+@pytest.fixture
+def robot(shared_server):
+    """A client without control, of a server that is idle with a curve and a model."""
+    with shared_server.client() as client:
+        client.stop()
+        eventually(lambda: client.status().controller is None)
+        client.reset()
+        client.load_curve("ellipse")
+        client.load_model("style.json")
+        client.set(mode="lead", tempo=1.0)
+        client.release_control()
+        yield client
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not on the PATH")
+    sync_api.expect.set_options(timeout=40_000)
+    with sync_api.sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens addresses in new windows. A script's error, or a breach of policy, fails the test."""
+    contexts, errors = [], []
+
+    def opened(address):
+        contexts.append(browser.new_context(viewport={"width": 1100, "height": 700}))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+        page.goto(address)
+        page.wait_for_selector("#stage[data-hand]")
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert not errors

@@ -1,0 +1,80 @@
+"""The real commands with their page, and a real Chromium that stays off the network."""
+
+import math
+import re
+import shutil
+import subprocess
+import time
+from urllib.parse import urlsplit
+
+from hman_control.runtime.endpoints import ANY_FREE_PORT
+from tests.server.serving import Served
+from tests.support import HMAN
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+OFFLINE = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync"),
+]
+
+
+def launch(playwright, **options):
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE, **options)
+
+
+class Offered(Served):
+    """A command that offers the page. `lines` is all that it printed up to the address."""
+
+    def __init__(self, *arguments):
+        self.process = subprocess.Popen(
+            [*HMAN, *map(str, arguments)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        self.lines = ""
+        while not (found := re.search(r"http://\S+", self.lines)):
+            line = self.process.stdout.readline()
+            assert line, self.process.stderr.read()
+            self.lines += line
+        self.console, self.port = found[0], urlsplit(found[0]).port
+        self.token = self.console.partition("token=")[2]
+        self.participant = self.console.replace("/?", "/participant?")
+        if commands := re.search(r"commands +(\S+)", self.lines):
+            self.endpoint = commands[1]
+
+
+def served(data, *options):
+    ports = "--listen", ANY_FREE_PORT, "--publish", ANY_FREE_PORT
+    return Offered("serve", "--data", data, *ports, *options)
+
+
+def live(page, expression):
+    """Evaluate an expression of what the page last heard, such as `sample.x`."""
+    return page.evaluate(f"import('/static/link.js').then(({{live}}) => live.{expression})")
+
+
+def pixel_mapper(page):
+    """Return a function from metres to the window's pixels, by the picture's own transform."""
+    a, d, e, f = page.evaluate(
+        "(({a, d, e, f}) => [a, d, e, f])(document.querySelector('#stage > svg').getScreenCTM())"
+    )
+    return lambda x, y: (a * 1000 * x + e, f - d * 1000 * y)
+
+
+def draw_ellipse(page, lap_s):
+    """Move the mouse round the ellipse, more slowly in its bends, until the recording ends."""
+    pixel, began = pixel_mapper(page), time.perf_counter()
+    while live(page, "status.trial"):
+        assert time.perf_counter() - began < 60, "the recording never ended"
+        for _ in range(10):
+            angle = math.tau * (time.perf_counter() - began) / lap_s
+            angle += 0.12 * math.sin(angle)
+            page.mouse.move(*pixel(0.12 * math.cos(angle), 0.06 * math.sin(angle)))
+
+
+def order(page, command, **keys):
+    """Have the page send a command, as its buttons do, but with no countdown."""
+    script = "([name, keys]) => import('/static/link.js').then(({call}) => call(name, keys))"
+    return page.evaluate(script, [command, keys])

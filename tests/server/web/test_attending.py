@@ -1,0 +1,69 @@
+"""`--page` on the commands that run their own trials."""
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+import hman_control as hman
+from hman_control.runtime.endpoints import ANY_FREE_PORT
+from tests import support
+from tests.server.web.pages import Offered, live
+from tests.wall_clock import retried_if_stalled
+
+PAGE = "--page", "--publish", ANY_FREE_PORT
+
+
+@pytest.mark.realtime
+@retried_if_stalled
+def test_a_trace_waits_for_the_participant_and_ends_with_their_page(visit, data, tmp_path):
+    out = tmp_path / "trial.csv"
+    arguments = "trace", data / "style.json", "--curve", "eight", "--laps", 50, "--out", out
+    with Offered(*arguments, *PAGE) as command:
+        page = visit(command.participant)
+        page.click("#ready")
+        expect(page.locator("#cue")).to_have_text("Get ready.")
+        page.reload()  # Whoever said "ready" has gone, so it is asked again.
+        expect(page.locator("#ready")).to_be_visible()
+        assert not out.exists()
+        page.click("#ready")
+        page.wait_for_selector(".reference:not(.off)[cx]")
+        page.close()
+        assert command.process.wait(20) == 3
+    ended = hman.load_trial(out).metadata.ended
+    assert "client (a console page)" in ended.reason, ended.reason
+    assert ended.motors_released
+
+
+@pytest.mark.realtime
+def test_a_visit_that_advances_by_itself_still_waits_for_the_page(visit, tmp_path):
+    protocol, keys = tmp_path / "study.toml", tmp_path / "keys"
+    protocol.write_text('[[block]]\ndo = "record"\ncurve = "circle"\nduration_s = 0.2\n')
+    hman.make_keys(keys, ["another"])
+    options = "--robot", "sim", "--advance", "auto", "--out", tmp_path / "visit", "--keys", keys
+    with Offered("run", protocol, *options, *PAGE) as command:
+        page = visit(command.console)
+        expect(page.locator("#proceed")).to_be_enabled()
+        assert live(page, "curve.name") == "circle"
+        page.click("#proceed")
+        expect(page.locator("#alarm-title")).to_have_text("Finished")
+        assert command.process.wait(20) == 0
+    assert "completed" in (tmp_path / "visit/results.csv").read_text(encoding="utf-8")
+
+
+def test_without_the_option_only_the_servo_is_started(tmp_path):
+    before, seen = set(psutil.Process().children()), set()
+
+    def look(_):
+        seen.update(each.cmdline()[-1] for each in set(psutil.Process().children()) - before)
+
+    hman.record(
+        "circle", tmp_path / "a.csv", robot="sim", duration=0.2, publish=None, progress=look
+    )
+    assert seen == {"hman_control.runtime.servo_process"}
+
+
+def test_a_page_is_refused_in_simulated_time(tmp_path):
+    trial = "--curve", "circle", "--laps", 1, "--robot", "sim", "--out", tmp_path / "a.csv"
+    result = support.hman("record", *trial, "--simulated-time", *PAGE)
+    assert result.returncode == 2
+    assert "wall clock" in result.stderr

@@ -1,0 +1,137 @@
+"""What a newcomer and an operator do, in a real browser."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.emulation import eventually
+from tests.server.web.conftest import NOTES
+from tests.server.web.pages import Offered, draw_ellipse, live, order, pixel_mapper
+
+pytestmark = pytest.mark.realtime
+
+SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" width="200mm" height="200mm" viewBox="0 0 200 200"
+onload="document.title='run'"><circle cx="100" cy="100" r="50"/></svg>"""
+PROTOCOL = b"""
+[[block]]
+name = "alone"
+do = "record"
+curve = "circle"
+duration_s = 0.2
+instructions = "Go <b>round</b>."
+
+[[block]]
+do = "rest"
+duration_s = 90
+"""
+
+
+def upload(page, button, name, content):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button).click()
+    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content})
+
+
+def test_a_newcomer_draws_trains_and_watches_another_curve(visit, tmp_path):
+    with Offered("demo", "--page", "--out", tmp_path) as demo:
+        page = visit(demo.console)
+        page.fill("#record-laps", "2")
+        page.click("#record.primary")
+        expect(page.locator("#count")).to_have_text(re.compile("[123]"))
+        expect(page.locator("#state")).to_have_text("Recording")
+        draw_ellipse(page, lap_s=2.0)
+        page.click("#train.primary")
+        expect(page.locator("#errors")).to_contain_text("Held-out speed error")
+        expect(page.locator("input[value=eight]")).to_be_checked()
+        page.click("#trace.primary")
+        expect(page.locator("#state")).to_have_text("Tracing · motors on")
+        # The simulated person would have taken quite another time over a lap.
+        assert live(page, "status.trial.settings.planned_lap_s") == pytest.approx(2.3, rel=0.35)
+        page.check("input[value=assist]")
+        page.locator("#tempo").press("ArrowLeft")
+        eventually(lambda: live(page, "status.trial.settings.tempo") == 0.95)
+        assert live(page, "status.trial.settings.mode") == "assist"
+        page.click("#finish")
+        expect(page.locator("#state")).to_have_text("Idle")
+        expect(page.locator("#speeds polyline")).to_have_count(1)
+        page.reload()
+        expect(page.locator("#speeds polyline")).to_have_count(1)
+        expect(page.locator("#train")).to_be_enabled()
+    traced = json.loads((tmp_path / "trace-001.json").read_text())
+    assert (traced["curve"]["name"], traced["ended"]["outcome"]) == ("eight", "ended early")
+    expect(page.locator("#alarm")).to_contain_text("hman has ended")
+
+
+def test_notes_stay_text_and_a_report_has_no_token_or_rights(visit, shared_server, robot):
+    page = visit(shared_server.console)
+    page.check("input[value=trials]")
+    page.fill("#filter", "SHOWN")
+    expect(page.locator("#trial-list li")).to_have_count(1)
+    expect(page.locator("#trial-list")).to_contain_text(NOTES)
+    with page.context.expect_page(timeout=60_000) as opened:
+        page.get_by_label("Report on shown.csv").click()
+    report = opened.value
+    expect(report.locator("body")).to_contain_text("SIMULATED")
+    assert shared_server.token not in report.url + report.content()
+    assert report.evaluate("[origin, opener, document.referrer]") == ["null", None, ""]
+    assert "run" not in (page.title(), report.title())
+
+
+def test_an_uploaded_curve_is_placed_and_a_bad_one_is_explained(visit, shared_server, robot, data):
+    page = visit(shared_server.console)
+    page.click("#more-curves")
+    upload(page, "Upload a curve", "broken.svg", b"<svg")
+    expect(page.locator("#problem")).to_contain_text("roken.svg")
+    assert not (data / "uploads/broken.svg").exists()
+    page.click("#more-curves")
+    page.get_by_label("Scale").fill("0.5")
+    upload(page, "Upload a curve", "ring.svg", SVG)
+    eventually(lambda: live(page, "status.curve") != "ellipse", within=40)
+    whole = live(page, "curve.length_m")
+    order(page, "load_curve", name="uploads/ring.svg")
+    assert live(page, "curve.length_m") == pytest.approx(2 * whole, rel=1e-3)
+
+
+def test_a_protocol_is_uploaded_and_run(visit, shared_server, robot, data):
+    page, screen = visit(shared_server.console), visit(shared_server.participant)
+    page.check("input[name=panel][value=protocol]")
+    upload(page, "Upload a protocol", "study.toml", PROTOCOL)
+    expect(page.locator("input[value='uploads/study.toml']")).to_be_checked()
+    page.fill("#visit-code", "P1")
+    page.click("#open")
+    expect(screen.locator("#cue")).to_have_text("Go <b>round</b>.")
+    page.click("#proceed")
+    expect(screen.locator("#count")).to_have_text(re.compile("^[123]$"))
+    expect(screen.locator("#count")).to_have_text(re.compile(r"1:\d\d"))
+    page.click("#skip")
+    page.keyboard.type("not tired")  # With the motors off, Space is a letter.
+    page.locator("dialog .primary").click()
+    expect(page.locator("#proceed")).to_have_text("The visit is complete")
+    page.click("#close-visit")
+    page.check("input[value=trials]")
+    expect(page.get_by_label("Report on study/SIMULATED_P1", exact=True)).to_be_visible()
+    assert "not tired" in (data / "study/SIMULATED_P1/visit.json").read_text()
+
+
+def test_true_size_is_remembered_and_a_finger_moves_the_handle(visit, shared_server, robot):
+    page = visit(shared_server.participant)
+    expect(page.locator("#size")).to_have_text("Not true size")
+    page.click("#calibrate")
+    page.locator("dialog input").fill("3")
+    assert page.locator(".bank-card").bounding_box()["width"] == pytest.approx(3 * 85.6, abs=0.1)
+    page.click("dialog .primary")
+    expect(page.locator("#size")).to_have_text("True size")
+    page.reload()
+    expect(page.locator("#size")).to_have_text("True size")
+    pixel = pixel_mapper(page)
+    assert pixel(0.12, 0)[0] - pixel(-0.12, 0)[0] == pytest.approx(3 * 240, abs=0.5)
+    screen = page.context.new_cdp_session(page)
+    for kind, (x, y) in (("touchStart", pixel(-0.05, 0)), ("touchMove", pixel(0.05, 0.03))):
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    eventually(
+        lambda: abs(complex(live(page, "sample.x"), live(page, "sample.y")) - 0.05 - 0.03j) < 1e-3
+    )
+    page.evaluate("document.body.style.width = '500px'")
+    expect(page.locator("#size")).to_contain_text("Window too small")
