@@ -10,9 +10,8 @@ from functools import cache
 
 import numpy as np
 
+from hman_control.api import generate, train
 from hman_control.files.curves import load_curve
-from hman_control.generation import generate
-from hman_control.training import train
 from tests.support import SHARED, yardstick
 
 SECONDS = 30

@@ -12,10 +12,9 @@ import time
 
 import numpy as np
 
+from hman_control.api import generate, train
 from hman_control.curves.tracker import closest_arc
 from hman_control.files.curves import load_curve
-from hman_control.generation import generate
-from hman_control.training import train
 from tests.analysis.lawful import lawful
 
 DT, STEPS, ROUNDS = 0.01, 200, 100

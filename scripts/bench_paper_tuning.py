@@ -18,12 +18,12 @@ from movement_primitives.dmp import DMP
 from paper.plain_objective import plain_objective
 from threadpoolctl import threadpool_limits
 
+from hman_control.api import analyze
 from hman_control.curves.builtin import builtin_curve
 from hman_control.curves.trace import Trace
-from hman_control.experiment.analyzing import analyze
 from hman_control.files.traces import read_trace
 from hman_control.learning.paper.samples import samples
-from hman_control.learning.paper.training import train_paper
+from hman_control.learning.paper.training import train as train_paper
 from hman_control.learning.paper.tuning import ForecastError
 from hman_drivers.errors import InputError
 

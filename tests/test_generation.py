@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from hman_control.generation import generate
+from hman_control.api import generate
 from hman_drivers.errors import InputError
 from tests.learning.people import model
 

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
+from hman_control.api import generate, train
 from hman_control.curves.builtin import builtin_curve
 from hman_control.curves.trace import Trace
-from hman_control.generation import generate
-from hman_control.training import train
 from hman_drivers.errors import InputError
 from tests.analysis.lawful import lawful
 from tests.learning.people import EIGHT, awkward, habit, habit_error, model, speeds, traced

@@ -175,7 +175,7 @@ def emulate(
 
     who = {"behaviour": person, "let_go_at_s": let_go_at_s}
     settings = emulation.load_world(world, who, link_delay_s=link_delay_s, seed=seed)
-    shown = options.placed_curve(curve, 1.0, 0.0, (0.0, 0.0), False) if curve else None
+    shown = options.placed_curves([curve])[0] if curve else None
     with emulation.emulate(
         driver, settings, port=port, curve=shown, write_profile=write_profile, log=log, force=force
     ) as running:

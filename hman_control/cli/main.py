@@ -15,7 +15,7 @@ from hman_control.files.writing import require_apart
 from hman_drivers.errors import HmanError, InputError
 
 OUTPUTS = ("log", "out", "report", "save_adapted", "write_profile")
-NAME_OR_FILE = ("curve", "names", "robot", "model")
+NAME_OR_FILE = ("curve", "names", "robot", "model", "field")
 """Arguments that are text, because they can be a built-in's name as well as a file's."""
 
 
@@ -28,7 +28,7 @@ def require_inputs_spared(arguments: Mapping[str, object]) -> None:
             if isinstance(value, Path):
                 (outputs if name in OUTPUTS else inputs).append(value)
             elif isinstance(value, str) and name in NAME_OR_FILE:
-                inputs += [Path(value), Path(value.rpartition("#")[0])]  # As in drawing.svg#id.
+                inputs.append(Path(value))
     for output in outputs:
         require_apart(output, inputs)
 

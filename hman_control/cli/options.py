@@ -1,16 +1,32 @@
 """Options that several commands share. Heavy modules are imported only when a command runs."""
 
+import inspect
 import os
+import re
+import tomllib
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
 
+from hman_control.control.options import Option as TrialOption
+from hman_control.control.options import options_of
+from hman_control.control.settings import Placement
 from hman_drivers.errors import InputError
 
 if TYPE_CHECKING:
     from hman_control.curves.curve import Curve
 
+Command = TypeVar("Command", bound=Callable[..., None])
+
+ModelName = Annotated[
+    str | None,
+    Argument(
+        metavar="[MODEL]",
+        help="A MODEL.json from `hman train`, or your own as FILE.py:NAME. Without one, give --lap-s.",
+    ),
+]
 CurveName = Annotated[
     str,
     Option(
@@ -19,12 +35,6 @@ CurveName = Annotated[
         help="A built-in name (see `hman curves`), a CSV of x,y in metres, or an SVG.",
     ),
 ]
-Scale = Annotated[float, Option(help="Enlarge the curve about the workspace's centre.")]
-Rotate = Annotated[float, Option("--rotate-deg", help="Then turn the curve anticlockwise.")]
-Move = Annotated[tuple[float, float], Option("--move-m", metavar="X Y", help="Then shift it.")]
-Reverse = Annotated[bool, Option("--reverse", help="Run the curve the other way.")]
-Duration = Annotated[float | None, Option(metavar="S", help="Seconds of tracing.")]
-Laps = Annotated[float | None, Option(metavar="N", help="Laps to trace, in place of --duration.")]
 Rate = Annotated[float, Option(metavar="HZ", help="Ticks per second, from 100 to 2000.")]
 Force = Annotated[bool, Option("--force", help="Overwrite existing files.")]
 
@@ -36,42 +46,69 @@ def output_file(typed: str) -> Path:
     return Path(typed)
 
 
-def placed_curve(
-    name: str, scale: float, rotate_deg: float, move_m: tuple[float, float], reverse: bool
-) -> "Curve":
-    """Load the curve that the shared options describe."""
+PLACEMENT = options_of(Placement)
+POSITION = {name: PLACEMENT[name] for name in ("scale", "rotate_deg", "move_m")}
+"""For the curve of a trace, whose direction is found."""
+
+
+def taking(options: Mapping[str, TrialOption], after: str) -> Callable[[Command], Command]:
+    """Give a command these options, listed `after` one of its own. It gets them as keywords."""
+
+    def extended(command: Any) -> Any:
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        place = [each.name for each in own].index(after) + 1
+        merged = [*own[:place], *map(_parameter, options.values()), *own[place:]]
+        command.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in merged])
+        command.__annotations__ = {each.name: each.annotation for each in merged}
+        return command
+
+    return extended
+
+
+def _parameter(option: TrialOption) -> inspect.Parameter:
+    flag, kind, default = "--" + option.name.replace("_", "-"), option.plain_type, option.default
+    metavar = option.help.metavar
+    if default is True:
+        flag += f"/--no-{flag[2:]}"
+    elif isinstance(default, dict):
+        kind, default = list[str] | None, None
+    elif get_origin(choices := get_args(option.annotation)[0]) is Literal:
+        metavar = "|".join(get_args(choices))
+    typed = Option(flag, metavar=metavar, help=option.help.text)
+    annotation = Annotated[kind, typed]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        option.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+def parameters_from(typed: list[str] | None) -> dict[str, object]:
+    """Return NAME=VALUE pairs as a table. A value is a number, true, false, a list, or else text."""
+    table: dict[str, object] = {}
+    for pair in typed or ():
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not (name and equals and value) or name in table:
+            raise InputError(f"give each of --field-parameters once, as NAME=VALUE, not {pair!r}")
+        try:
+            table[name] = tomllib.loads(f"value = {value.lower()}")["value"]
+        except tomllib.TOMLDecodeError:
+            try:
+                table[name] = float(value)
+            except ValueError:
+                if re.match(r"[-+.\d\[]", value):
+                    raise InputError(
+                        f"{pair!r} has no number like 1.5, or list like [1, 2]"
+                    ) from None
+                table[name] = value
+    return table
+
+
+def placed_curves(names: list[str], **position: Any) -> "list[Curve]":
+    """Load the curves of a command that can do without, as a trial brings its own."""
     from hman_control.files.curves import load_curve
 
-    return load_curve(name, scale=scale, rotate_deg=rotate_deg, move_m=move_m, reverse=reverse)
-
-
-def placed_curves(
-    names: list[str], scale: float, rotate_deg: float, move_m: tuple[float, float]
-) -> "list[Curve]":
-    """Load the curves of a command that can do without, as a trial brings its own."""
-    if not names and (scale, rotate_deg, *move_m) != (1, 0, 0, 0):
+    if not names and Placement(**position) != Placement():
         raise InputError("--scale, --rotate-deg and --move-m place the curve: name it with --curve")
-    return [placed_curve(name, scale, rotate_deg, move_m, False) for name in names]
-
-
-PathKind = Annotated[
-    Literal["exact", "personal"], Option(help="Stay on the curve, or round it as the person does.")
-]
-SpeedProfile = Annotated[
-    Literal["learned", "power-law", "constant", "inverse"],
-    Option(help="How speed varies along the path. All take the learned lap time."),
-]
-Exponent = Annotated[
-    float | None,
-    Option(
-        metavar="BETA",
-        help="By default 1/3. Speed goes as curvature^-BETA for power-law, and ^BETA for inverse.",
-    ),
-]
-Tempo = Annotated[float, Option(help="A factor on every speed.")]
-VariabilitySeed = Annotated[
-    int | None, Option(metavar="N", help="Vary from lap to lap as the person does, repeatably.")
-]
+    return [load_curve(name, **position) for name in names]
 
 
 Robot = Annotated[str, Option("--robot", metavar="ROBOT", help="'sim', or a robot's TOML profile.")]
@@ -103,9 +140,6 @@ Page = Annotated[
     bool,
     Option("--page/--no-page", help="Serve the console and the participant's view, locally."),
 ]
-Participant = Annotated[str, Option(metavar="CODE", help="A code, never a name.")]
-Hand = Annotated[str, Option(metavar="left|right", help="The hand that holds the handle.")]
-Notes = Annotated[str, Option(help="Kept with the trial.")]
 
 
 Columns = Annotated[

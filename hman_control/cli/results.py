@@ -8,15 +8,14 @@ from typer import Argument, Option
 
 from hman_control.cli import options
 from hman_control.cli.options import (
+    POSITION,
     Columns,
     Force,
     LengthUnit,
-    Move,
-    Rotate,
-    Scale,
     TimeUnit,
     output_file,
     placed_curves,
+    taking,
 )
 from hman_drivers.errors import InputError
 
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from hman_control.analysis.results import Analysis, Rows
 
 
+@taking(POSITION, after="model")
 def analyze(
     traces: Annotated[
         list[Path],
@@ -63,22 +63,18 @@ def analyze(
         Path | None,
         Option(metavar="MODEL.json", help="The model that the figures show, if not a trial's own."),
     ] = None,
-    scale: Scale = 1.0,
-    rotate_deg: Rotate = 0.0,
-    move_m: Move = (0.0, 0.0),
     columns: Columns = None,
     time_unit: TimeUnit = None,
     length_unit: LengthUnit = None,
     force: Force = False,
+    **placement: Any,
 ) -> None:
     """Measure the power law, laps, accuracy and smoothness of traces, compare them, and report."""
     if figure_format and not figures:
         raise InputError("--figure-format is the format of --figures: name a folder with that")
     if model and not (report or figures):
         raise InputError("--model is shown in figures: add --report or --figures")
-    template = next(
-        iter(placed_curves([] if curve is None else [curve], scale, rotate_deg, move_m)), None
-    )
+    template = next(iter(placed_curves([] if curve is None else [curve], **placement)), None)
     reading: dict[str, Any] = {
         "generated": generated or (),
         "columns": columns,
@@ -103,7 +99,7 @@ def analyze(
         saved = [f"Saved {report}"] if report else []
         saved += [f"Saved {len(made.figures)} figures in {figures}"] if figures else []
     else:
-        from hman_control.experiment.analyzing import analyze as analyze_traces
+        from hman_control.api import analyze as analyze_traces
 
         results = analyze_traces(traces, template, **reading)
     if json:

@@ -28,12 +28,16 @@ def serve(
     yes: options.Yes = False,
     centred: options.Centred = False,
     page: options.Page = True,
+    field: Annotated[
+        list[str] | None,
+        Option(metavar="FILE.py:NAME", help="A force field that clients may choose. Repeat it."),
+    ] = None,
 ) -> None:
     """Keep a robot open, and take commands from a web page and over ZeroMQ."""
-    from hman_control import serving
+    from hman_control import api
     from hman_control.cli import terminal
 
-    serving.serve(
+    api.serve(
         robot,
         data=data,
         listen=listen,
@@ -45,6 +49,7 @@ def serve(
         ask=terminal.ask,
         attach=_announced,
         page=terminal.offer_page if page else None,
+        field=field or [],
     )
 
 

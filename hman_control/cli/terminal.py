@@ -36,7 +36,7 @@ def await_page(address: str) -> None:
 
 
 class ProgressLine:
-    """Shows the newest sample from its own thread, so a blocked terminal delays nothing."""
+    """A line that shows the newest sample, from a thread, so a blocked terminal delays nothing."""
 
     def __init__(self) -> None:
         self._sample: Sample | None = None
@@ -96,6 +96,9 @@ def trial_text(trial: Trial) -> str:
     if summary.lap_s is not None:
         laps += f", {summary.lap_s:.2f} s a lap"
     lines = [f"Saved {trial.path}: {trial.trace.duration:.1f} s on {robot['name']}", f"  {laps}"]
+    if metadata.field:
+        peak = abs(trial.trace.columns["field_fx"] + 1j * trial.trace.columns["field_fy"]).max()
+        lines.append(f"  the field {metadata.field['name']} asked for up to {peak:.1f} N")
     if summary.tracking_rms_mm is not None:
         stiffness = settings["applied_stiffness_n_per_m"]
         capped = ", the most that is stable" if stiffness < settings["stiffness_n_per_m"] else ""

@@ -1,30 +1,28 @@
 """The commands that run trials: `record`, `trace`, `demo` and `run`."""
 
 import itertools
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import hman_control as hman
 from hman_control.cli import options
 from hman_control.cli.options import Force, Page
+from hman_control.control.settings import RECORD_OPTIONS, TRACE_OPTIONS
 from hman_control.runtime.endpoints import DEFAULT_STREAM
 from hman_drivers.errors import InputError
 
+if TYPE_CHECKING:
+    from hman_control.files.trials.trial import Trial
 
+
+@options.taking(RECORD_OPTIONS, after="robot")
 def record(
     curve: options.CurveName,
     out: options.TrialPath,
     robot: options.Robot,
-    duration: options.Duration = None,
-    laps: options.Laps = None,
-    participant: options.Participant = "",
-    hand: options.Hand = "unknown",
-    notes: options.Notes = "",
-    scale: options.Scale = 1.0,
-    rotate_deg: options.Rotate = 0.0,
-    move_m: options.Move = (0.0, 0.0),
-    reverse: options.Reverse = False,
     rate: options.Rate = 100,
     publish: options.Publish = DEFAULT_STREAM,
     keys: options.Keys = None,
@@ -33,70 +31,19 @@ def record(
     centred: options.Centred = False,
     yes: options.NeedlessYes = False,
     force: options.Force = False,
+    **trial: Any,
 ) -> None:
     """Record a person tracing a curve, with the motors off."""
-    from hman_control import trials
-    from hman_control.cli import terminal
-
-    with terminal.advising_options(scale, move_m), terminal.ProgressLine() as progress:
-        trial = trials.record(
-            options.placed_curve(curve, scale, rotate_deg, move_m, reverse),
-            out,
-            robot=robot,
-            duration=duration,
-            laps=laps,
-            rate=rate,
-            publish=publish,
-            keys=keys,
-            participant=participant,
-            hand=hand,
-            notes=notes,
-            centred=centred,
-            simulated_time=simulated_time,
-            force=force,
-            ask=terminal.ask,
-            progress=progress,
-            page=terminal.await_page if page else None,
-        )
-    print(terminal.trial_text(trial))
+    _in_terminal(hman.record, locals())
 
 
+@options.taking(TRACE_OPTIONS, after="robot")
 def trace(
-    model: Annotated[Path, Argument(metavar="MODEL.json", help="A model from `hman train`.")],
+    *,
+    model: options.ModelName = None,
     curve: options.CurveName,
     out: options.TrialPath,
-    duration: options.Duration = None,
-    laps: options.Laps = None,
     robot: options.Robot = "sim",
-    mode: Annotated[
-        Literal["lead", "assist", "follow"],
-        Option(help="The robot guides, helps only outside a tunnel, or just holds to the curve."),
-    ] = "lead",
-    path: options.PathKind = "exact",
-    profile: options.SpeedProfile = "learned",
-    exponent: options.Exponent = None,
-    tempo: options.Tempo = 1.0,
-    stiffness_n_per_m: Annotated[float, Option(help="Capped to what is stable.")] = 1000.0,
-    damping_n_s_per_m: Annotated[
-        float | None, Option(help="By default, what suits the stiffness.")
-    ] = None,
-    fixed_timing: Annotated[
-        bool, Option("--fixed-timing", help="Never wait for a person who holds back.")
-    ] = False,
-    variability_seed: options.VariabilitySeed = None,
-    tunnel_m: Annotated[
-        float, Option(help="Assist: how far from the path the person moves freely.")
-    ] = 0.008,
-    pace_tolerance: Annotated[
-        float, Option(help="Assist: 0.3 is free from 0.7 of the pace up to 1/0.7 of it.")
-    ] = 0.3,
-    fade: Annotated[bool, Option(help="Assist: help fades as the person improves.")] = True,
-    adapt: Annotated[
-        bool, Option("--adapt", help="Adapt phase, tempo and readout to the partner.")
-    ] = False,
-    adapt_readout: Annotated[
-        bool, Option(help="With --adapt, change the speed profile and a personal path too.")
-    ] = True,
     save_adapted: Annotated[
         Path | None,
         Option(
@@ -105,13 +52,6 @@ def trace(
             help="With --adapt, save the result as a model.",
         ),
     ] = None,
-    participant: options.Participant = "",
-    hand: options.Hand = "unknown",
-    notes: options.Notes = "",
-    scale: options.Scale = 1.0,
-    rotate_deg: options.Rotate = 0.0,
-    move_m: options.Move = (0.0, 0.0),
-    reverse: options.Reverse = False,
     rate: options.Rate = 100,
     publish: options.Publish = DEFAULT_STREAM,
     keys: options.Keys = None,
@@ -120,53 +60,32 @@ def trace(
     yes: options.Yes = False,
     centred: options.Centred = False,
     force: options.Force = False,
+    **trial: Any,
 ) -> None:
     """Have the robot trace a curve in a learned style, publishing every tick."""
-    from hman_control import trials
-    from hman_control.cli import terminal
-
-    with terminal.advising_options(scale, move_m), terminal.ProgressLine() as progress:
-        trial = trials.trace(
-            model,
-            options.placed_curve(curve, scale, rotate_deg, move_m, reverse),
-            out,
-            robot=robot,
-            duration=duration,
-            laps=laps,
-            rate=rate,
-            publish=publish,
-            keys=keys,
-            participant=participant,
-            hand=hand,
-            notes=notes,
-            confirmed=yes,
-            centred=centred,
-            simulated_time=simulated_time,
-            force=force,
-            ask=terminal.ask,
-            progress=progress,
-            page=terminal.await_page if page else None,
-            mode=mode,
-            path=path,
-            profile=profile,
-            exponent=exponent,
-            tempo=tempo,
-            stiffness_n_per_m=stiffness_n_per_m,
-            damping_n_s_per_m=damping_n_s_per_m,
-            fixed_timing=fixed_timing,
-            variability_seed=variability_seed,
-            tunnel_m=tunnel_m,
-            pace_tolerance=pace_tolerance,
-            fade=fade,
-            adapt=adapt,
-            adapt_readout=adapt_readout,
-            save_adapted=save_adapted,
-        )
-    print(terminal.trial_text(trial))
-    if (person := trial.summary.person_force_n) is not None:
-        print(f"  mean force of the person {person:.2f} N ({trial.metadata.robot['person_force']})")
+    trial["field_parameters"] = options.parameters_from(trial["field_parameters"])
+    traced = _in_terminal(hman.trace, locals())
+    if (person := traced.summary.person_force_n) is not None:
+        source = traced.metadata.robot["person_force"]
+        print(f"  mean force of the person {person:.2f} N ({source})")
     if save_adapted is not None:
         print(f"Saved {save_adapted}: the model as it adapted")
+
+
+def _in_terminal(function: "Callable[..., Trial]", arguments: dict[str, Any]) -> "Trial":
+    """Call `hman.record` or `hman.trace` with a command's arguments, and say how it went."""
+    from hman_control.cli import terminal
+
+    given = dict(arguments)
+    given |= given.pop("trial")
+    given["confirmed"], given["page"] = given.pop("yes"), given["page"] and terminal.await_page
+    with (
+        terminal.advising_options(given["scale"], given["move_m"]),
+        terminal.ProgressLine() as progress,
+    ):
+        trial = function(**given, ask=terminal.ask, progress=progress)
+    print(terminal.trial_text(trial))
+    return trial
 
 
 FILES = ("recorded.csv", "recorded.json", "model.json", "traced.csv", "traced.json", "demo.png")
@@ -183,7 +102,6 @@ def demo(
 
     With --page you are the person: draw with the mouse, a pen or a finger.
     """
-    import hman_control as hman
     from hman_control.cli.terminal import ProgressLine, trial_text
     from hman_control.files.writing import require_free
     from hman_control.runtime.endpoints import ANY_FREE_PORT
@@ -293,7 +211,6 @@ def run(
     from hman_control.cli import terminal, visit_terminal
     from hman_control.cli.visit_terminal import TerminalOperator
     from hman_control.experiment.plan import plan_visit
-    from hman_control.running import run_visit
 
     plan = plan_visit(
         protocol,
@@ -312,7 +229,7 @@ def run(
     advance = advance or ("auto" if rehearse else "block")
     unattended = plan.profile.simulated and advance == "auto"
     with TerminalOperator(unattended, beside_page=page) as operator:
-        report = run_visit(
+        report = hman.run_visit(
             plan,
             out,
             advance=advance,

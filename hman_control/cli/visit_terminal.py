@@ -12,10 +12,10 @@ from statistics import fmean
 from time import perf_counter, sleep
 from typing import Self
 
+from hman_control.experiment.operating import VisitReport
 from hman_control.experiment.plan import VisitPlan
 from hman_control.experiment.visit import Visit, VisitStatus
 from hman_control.files.trials.metadata import SOUND
-from hman_control.running import VisitReport
 from hman_drivers.errors import HmanError, InputError
 from hman_drivers.keys import one_of
 
@@ -178,7 +178,7 @@ class TerminalOperator:
             case "stop":
                 visit.stop()
             case "reset":
-                visit.session.reset(centred=text.strip().casefold() in ("centred", "centered"))
+                visit.runner.reset(centred=text.strip().casefold() in ("centred", "centered"))
             case _:
                 return False
         return True

@@ -1,30 +1,22 @@
 """One powered trial, from the first force to the last: approach, trace, pause, ramp out."""
 
 import math
-from collections.abc import Callable
 
-from hman_control.control.modes.assist import Assist
-from hman_control.control.modes.base import Mode, ModeContext
-from hman_control.control.modes.follow import Follow
+from hman_control.control.modes.base import Mode, ModeContext, mode_types
 from hman_control.control.modes.guidance import Approach
-from hman_control.control.modes.lead import Lead
+from hman_control.control.plugins import FieldForce
 from hman_control.control.ramp import Ramp
 from hman_control.control.robot_model import PersonForce, RobotModel
 from hman_control.control.safety.monitors import Monitors
-from hman_control.control.safety.stage import SafetyStage
-from hman_control.control.sample import ServoState
-from hman_control.control.settings import ModeName, Settings
+from hman_control.control.safety.stage import FadedForce, SafetyStage
+from hman_control.control.sample import Sample, ServoState
+from hman_control.control.settings import Settings
 from hman_control.control.tasks import TracingTask
 from hman_control.curves.tracker import closest_arc
 from hman_control.learning.model import Model, Motion
 from hman_drivers.robot import Impedance, State
 
-MODES: dict[ModeName, Callable[[ModeContext, Settings, float, State], Mode]] = {
-    "lead": Lead,
-    "assist": Assist,
-    "follow": Follow,
-}
-
+MODE_TYPES = mode_types()
 APPROACH_TIMEOUT = 15.0
 """Seconds beyond its own length after which an approach that is held back is given up."""
 NEAR = 0.015
@@ -34,7 +26,7 @@ LONGEST_REST, LEAST_PROGRESS = 120.0, 0.02
 
 
 class Controller:
-    """Gives a command for each state, until the force has been ramped out."""
+    """The controller of one powered trial. It commands until the force has been ramped out."""
 
     def __init__(self, task: TracingTask, robot: RobotModel, state: State) -> None:
         self._task, self._robot, self._length = task, robot, task.curve.length
@@ -53,24 +45,19 @@ class Controller:
         """Seconds of tracing so far."""
         self._last_progress = (0.0, 0.0)
         self.gave_up: str | None = None
-        self._approach(state, 0.0)
-
-    @property
-    def laps(self) -> float:
-        """Progress along the curve, in laps."""
-        return self._mode.s / self._length
-
-    @property
-    def help_level(self) -> float:
-        """The share of its help that assist mode now gives."""
-        return self._context.fading.level
+        self.laps = 0.0
+        self._field = None if task.field is None else FieldForce(task.field)
+        self._field_force: FadedForce | None = None
+        self._begin(state, 0.0)
 
     def adjust(self, settings: Settings, state: State) -> None:
         """Change the live settings, with no step in force."""
-        switched = settings.mode != self._settings.mode and self.phase is ServoState.TRACING
+        switched = settings.mode != self._settings.mode and self.servo_state is ServoState.TRACING
         self._settings = settings
         self._gains = self._robot.gains(settings.stiffness_n_per_m, settings.damping_n_s_per_m)
-        if switched:
+        if switched and not self._mode.on_curve:
+            self._resume(state)
+        elif switched:
             self._enter_mode(state, self._mode.s)
         else:
             self.safety.hand_over(new_reference=False)
@@ -82,41 +69,56 @@ class Controller:
 
     def finish(self) -> None:
         """Begin to ramp out."""
-        self.phase = ServoState.STOPPING
+        self.servo_state = ServoState.STOPPING
 
     def command(self, state: State, dt: float, applied: tuple[float, float]) -> Impedance | None:
         """Return the next command, or None once the trial is over. Raise `Fault` if unsafe."""
         slip = state.vx - self._target[2], state.vy - self._target[3]
         self._monitors.check(state, dt, applied, slip)
-        self._advance_phase(state, dt)
-        phase = self.phase
-        going = phase is ServoState.TRACING or phase is ServoState.APPROACHING
+        self._advance_state(state, dt)
+        servo_state = self.servo_state
+        going = servo_state is ServoState.TRACING or servo_state is ServoState.APPROACHING
         drive = self.drive.advance(going, dt)
         grip = self._grip.advance(going or drive > 0, dt)
-        brake = self._brake.advance(phase is not ServoState.STOPPING or grip > 0, dt)
-        if phase is ServoState.STOPPING and brake == 0:
+        brake = self._brake.advance(servo_state is not ServoState.STOPPING or grip > 0, dt)
+        if servo_state is ServoState.STOPPING and brake == 0:
             return None
         demand = self._mode.demand(state, dt, drive, self._gains, self._settings)
-        command = self.safety.command(demand, state, dt, grip, brake)
+        self.laps = laps = self._mode.s / self._length
+        if field := self._field:
+            reference = demand.reference or demand.target
+            self._field_force = field.force(
+                servo_state is ServoState.TRACING, state, reference, laps, dt
+            )
+        command = self.safety.command(demand, state, dt, grip, brake, self._field_force)
         if self._person_force:
             self._context.force = self._person_force.update(state, dt, command.force_on(state))
         self._target = command[:4]
         self.reference = demand.reference or self._target
         return command
 
-    def _advance_phase(self, state: State, dt: float) -> None:
-        phase = self.phase
-        if phase is ServoState.STOPPING:
+    def annotate(self, sample: Sample) -> None:
+        """Fill in the columns that only a controller knows."""
+        sample.ref_x, sample.ref_y, sample.ref_vx, sample.ref_vy = self.reference
+        sample.desired_fx, sample.desired_fy = self.safety.desired
+        sample.ramp, sample.help = self.drive.level, self._context.fading.level
+        if self._field_force is not None:
+            fx, fy, level = self._field_force
+            sample.field_fx, sample.field_fy = level * fx, level * fy
+
+    def _advance_state(self, state: State, dt: float) -> None:
+        servo_state = self.servo_state
+        if servo_state is ServoState.STOPPING:
             return
         if self.paused:
-            self.phase = ServoState.PAUSED
-        elif phase is ServoState.TRACING:
+            self.servo_state = ServoState.PAUSED
+        elif servo_state is ServoState.TRACING:
             self.elapsed += dt
             if self._mode.finished or self._task.extent.reached(self.elapsed, self.laps):
                 self.finish()
             elif self._task.extent.duration is None:
                 self._expect_progress()
-        elif phase is ServoState.PAUSED:
+        elif servo_state is ServoState.PAUSED:
             if self._grip.level == 0:
                 self._resume(state)
         elif self._mode.finished:
@@ -135,21 +137,25 @@ class Controller:
             self.gave_up = f"the handle made no progress for {LONGEST_REST:g} s"
             self.finish()
 
+    def _begin(self, state: State, s: float) -> None:
+        (self._approach if MODE_TYPES[self._settings.mode].on_curve else self._set_off)(state, s)
+
     def _resume(self, state: State) -> None:
-        if self.elapsed == 0:
-            self._approach(state, self._mode.s)
+        mode = MODE_TYPES[self._settings.mode]
+        if self.elapsed == 0 or not mode.on_curve:
+            self._begin(state, self._mode.s)
             return
         track = self._task.plan.track
-        distance = closest_arc(track.path, state.x, state.y, track.distance_at(self._mode.s))
+        distance = closest_arc(track.path, state.x, state.y, track.distance_at(self._mode.place()))
         x, y, _, _, _ = track.path.at(distance)
         # An approach heads for one point, so it would fight a person who has traced on.
-        if self._settings.mode != "lead" and math.hypot(x - state.x, y - state.y) < NEAR:
+        if not mode.leads and math.hypot(x - state.x, y - state.y) < NEAR:
             self._set_off(state, track.progress_at(distance))
         else:
             self._approach(state, track.progress_at(distance))
 
     def _set_off(self, state: State, s: float) -> None:
-        self.phase, self.drive = ServoState.TRACING, Ramp(1.0, 0.5)
+        self.servo_state, self.drive = ServoState.TRACING, Ramp(1.0, 0.5)
         self._enter_mode(state, s)
 
     def _approach(self, state: State, s: float) -> None:
@@ -158,10 +164,10 @@ class Controller:
         self._mode: Mode = approach
         self._approach_left = approach.duration + APPROACH_TIMEOUT
         self.drive = Ramp(0.4, 0.5)
-        self.phase = ServoState.APPROACHING
+        self.servo_state = ServoState.APPROACHING
         self.safety.hand_over(new_reference=True)
 
     def _enter_mode(self, state: State, s: float) -> None:
-        mode = MODES[self._settings.mode]
+        mode = MODE_TYPES[self._settings.mode]
         self._mode = mode(self._context, self._settings, s, state)
         self.safety.hand_over(new_reference=True)

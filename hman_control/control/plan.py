@@ -8,11 +8,17 @@ import numpy as np
 from hman_control.arrays import Array
 from hman_control.control.robot_model import RobotModel, walls_of
 from hman_control.control.settings import Settings
-from hman_control.control.speed_profiles import STEP, DryRun, dry_run, generator_for, track_of
+from hman_control.control.speed_profiles import (
+    STEP,
+    DryRun,
+    dry_run,
+    generator_for,
+    laps_to_run,
+    track_of,
+)
 from hman_control.curves.curve import Curve
 from hman_control.curves.track import Track
 from hman_control.learning.model import Generator, Model
-from hman_control.learning.style.model import StyleModel
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
 
@@ -67,6 +73,8 @@ class Plan:
     run: DryRun
     peak_speed: float
     peak_acceleration: float
+    retiming: float = 1.0
+    """The factor by which `lap_s` has sped the model up."""
 
     @property
     def lap_time(self) -> float:
@@ -98,19 +106,16 @@ class Plan:
 
 def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) -> Plan:
     """Rehearse `model` on `curve`. Refuse it, with the scale that would fit, if it hits a wall."""
-    if settings.adapt and not isinstance(model, StyleModel):
-        raise InputError("the paper's method cannot adapt: train with --method style")
     room = walls_of(profile)
     scale = 1.0
     try:
         require_fit(curve, room)
     except CurveDoesNotFitError as error:
         scale = error.scale
-    laps = 1 if not curve.closed else 2 if settings.variability_seed is None else 8
     while True:
         # A person's path rounds a smaller curve differently, so each scale is tried for real.
-        generator = generator_for(model, curve.scaled(scale), settings)
-        run = dry_run(generator, laps)
+        generator, retiming = generator_for(model, curve.scaled(scale), settings)
+        run = dry_run(generator, laps_to_run(curve, settings))
         rows = run.motions
         growth = room_to_grow(rows[:, :2], room)
         if growth >= 1 - 1e-6:
@@ -126,4 +131,5 @@ def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) 
         run,
         peak_speed=float(np.hypot(*rows[:, 2:].T).max()),
         peak_acceleration=float(np.hypot(*np.diff(rows[:, 2:], axis=0).T).max() / STEP),
+        retiming=retiming,
     )

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import msgspec
 
-from hman_control.control.modes.base import Demand
 from hman_control.control.pushes import Moment
 from hman_control.control.ramp import Ramp
 from hman_control.control.robot_model import RobotModel, walls_of
 from hman_control.control.safety.monitors import Fault, Monitors
-from hman_control.control.safety.stage import SafetyStage, shortened
-from hman_control.control.sample import ServoState
+from hman_control.control.safety.stage import Demand, SafetyStage, shortened
+from hman_control.control.sample import Sample, ServoState
 from hman_control.control.tasks import ProbeTask
 from hman_control.learning.model import Motion
 from hman_drivers.robot import Impedance, State
@@ -23,7 +22,7 @@ FADE, WATCH = 0.06, 0.2
 
 
 class ProbeController:
-    """Gives a command for each state, as a `Controller` does, and passes the same safety stage."""
+    """The controller of one push. It passes the same safety stage as a trial's."""
 
     gave_up = None
     laps = 0.0
@@ -39,13 +38,13 @@ class ProbeController:
         )
         self.safety = SafetyStage(robot)
         self.drive = Ramp(FADE, FADE)
-        self.phase = ServoState.APPROACHING
+        self.servo_state = ServoState.APPROACHING
         self.reference: Motion = (state.x, state.y, 0.0, 0.0)
         self._elapsed = self._stopping = 0.0
 
     def finish(self) -> None:
         """Begin to ramp out."""
-        self.phase = ServoState.STOPPING
+        self.servo_state = ServoState.STOPPING
 
     def command(self, state: State, dt: float, applied: tuple[float, float]) -> Impedance | None:
         """Return the next command, or None once the probe is over. Raise `Fault` if unsafe."""
@@ -54,7 +53,7 @@ class ProbeController:
         x, y = state.x - self.reference[0], state.y - self.reference[1]
         now = Moment(self._elapsed, x, y, state.vx, state.vy)
         self._require_bounded(now, state)
-        if self.phase is not ServoState.STOPPING:
+        if self.servo_state is not ServoState.STOPPING:
             try:
                 self._force = shortened(*self._forces.send(now), self._most)
             except StopIteration:
@@ -63,9 +62,15 @@ class ProbeController:
             self._stopping += dt
             if self._stopping > FADE + WATCH:
                 return None
-        level = self.drive.advance(self.phase is not ServoState.STOPPING, dt)
+        level = self.drive.advance(self.servo_state is not ServoState.STOPPING, dt)
         demand = Demand(state[:4], 0.0, 0.0, *self._force, self.reference)
         return self.safety.command(demand, state, dt, level, 0.0)
+
+    def annotate(self, sample: Sample) -> None:
+        """Fill in the columns that only a controller knows."""
+        sample.ref_x, sample.ref_y = self.reference[:2]
+        sample.desired_fx, sample.desired_fy = self.safety.desired
+        sample.ramp = self.drive.level
 
     def _require_bounded(self, now: Moment, state: State) -> None:
         if (speed := math.hypot(now.vx, now.vy)) > MOST_SPEED:

@@ -4,7 +4,7 @@ import numpy as np
 
 from hman_control.control.safety.monitors import WATCHDOG
 from hman_control.control.sample import ServoState
-from hman_control.control.tasks import RecordingTask
+from hman_control.control.settings import Extent
 from hman_control.curves.curve import Curve
 from hman_control.curves.tracker import closest_arc
 from hman_drivers.robot import State
@@ -28,16 +28,19 @@ class LapCounter:
         self._points = curve.sample(curve.points, self._marks) @ np.array([1, 1j])
         self._s: float | None = None
         self._covered = self._least = self._most = 0.0
+        self.place = 0.0
+        """The arc length of the point that the hand is near, or else of the nearest one."""
 
     def update(self, x: float, y: float) -> float:
         """Take the hand's position and return the laps so far."""
         curve = self._curve
         if self._s is None:
             distances = np.abs(self._points - complex(x, y))
+            self.place = float(self._marks[distances.argmin()])
             if distances.min() < NEAR:
-                self._s = closest_arc(curve, x, y, float(self._marks[distances.argmin()]))
+                self._s = self.place = closest_arc(curve, x, y, self.place)
         else:
-            s = closest_arc(curve, x, y, self._s)
+            s = self.place = closest_arc(curve, x, y, self._s)
             self._covered += s - self._s
             near_x, near_y = curve.at(s)[:2]
             allowed = LOST if abs(self._covered) > FIRST_STRETCH else NEAR
@@ -53,12 +56,12 @@ class LapCounter:
 
 
 class Recording:
-    """Counts seconds and laps. It has no way to give a command."""
+    """A trial with the motors off. It counts seconds and laps, and has no way to command."""
 
-    phase = ServoState.RECORDING
+    servo_state = ServoState.RECORDING
 
-    def __init__(self, task: RecordingTask) -> None:
-        self._extent, self._counter = task.extent, LapCounter(task.curve)
+    def __init__(self, curve: Curve, extent: Extent) -> None:
+        self._extent, self._counter = extent, LapCounter(curve)
         self.elapsed = self.laps = 0.0
         self._over = False
 

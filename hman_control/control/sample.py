@@ -1,13 +1,13 @@
-"""One tick, as it is published, recorded and exported."""
+"""One tick, as it is published, recorded and exported. Each column is declared here, once."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
 
 class ServoState(IntEnum):
-    """The servo's state. The stream and trials carry both its lower-case name and its number."""
+    """What the servo is doing. Samples carry both its lower-case name and its number."""
 
     IDLE = 0
     RECORDING = 1
@@ -18,107 +18,91 @@ class ServoState(IntEnum):
     STOPPING = 6
 
 
-STATE_NAMES = tuple(phase.name.lower() for phase in ServoState)
+STATE_NAMES = tuple(state.name.lower() for state in ServoState)
+
+Trials = Literal["all", "powered", "field", "none"]
+
+
+class Column(NamedTuple):
+    """What a field of `Sample` means, and how it is stored."""
+
+    description: str
+    units: str = "n/a"
+    format: str = "%.4f"
+    kept_in: Trials = "all"
+    """The trials whose CSV has it. The stream has every column."""
+    type: str = "MISC"
+    """This and the rest are the terms of BIDS-Motion, which has no type for force."""
+    tracked_point: str = "n/a"
+    component: str = "n/a"
+
+
+_POSITION = Column("Position of the handle", "m", "%.7f", "all", "POS", "handle")
+_VELOCITY = Column("Velocity of the handle", "m/s", "%.5f", "all", "VEL", "handle")
+_REF = Column("Position of the reference", "m", "%.7f", "powered", "POS", "reference")
+_REF_V = Column("Velocity of the reference", "m/s", "%.5f", "powered", "VEL", "reference")
+_APPLIED = Column("Motor force as applied", "N", tracked_point="handle")
+_DESIRED = Column("Motor force before the safety limits", "N", "%.4f", "powered", "MISC", "handle")
+_PERSON = Column("Force of the person on the handle", "N", "%.3f", tracked_point="handle")
+_FIELD = Column("Force of the field, before the limits", "N", "%.4f", "field", "MISC", "handle")
 
 
 class Sample(msgspec.Struct, gc=False):
     """The stream's message. While the motors are off, the reference is the handle at rest."""
 
-    seq: int
-    t: float
-    x: float
-    y: float
-    vx: float
-    vy: float
-    ref_x: float
-    ref_y: float
-    ref_vx: float
-    ref_vy: float
-    fx: float
-    fy: float
-    desired_fx: float
-    desired_fy: float
-    person_fx: float
-    person_fy: float
-    laps: float
-    ramp: float
-    help: float
-    sync: int
-    age: float
-    late: float
-    work: float
-    clock: float
-    state: str
-    state_code: int
+    t: Annotated[float, Column("Time since the first sample", "s", "%.6f", type="LATENCY")]
+    x: Annotated[float, _POSITION]
+    y: Annotated[float, _POSITION]
+    vx: Annotated[float, _VELOCITY]
+    vy: Annotated[float, _VELOCITY]
+    ref_x: Annotated[float, _REF]
+    ref_y: Annotated[float, _REF]
+    ref_vx: Annotated[float, _REF_V] = 0.0
+    ref_vy: Annotated[float, _REF_V] = 0.0
+    fx: Annotated[float, _APPLIED] = 0.0
+    fy: Annotated[float, _APPLIED] = 0.0
+    desired_fx: Annotated[float, _DESIRED] = 0.0
+    desired_fy: Annotated[float, _DESIRED] = 0.0
+    ramp: Annotated[
+        float, Column("How far the robot has ramped in, from 0 to 1", "n/a", "%.3f", "powered")
+    ] = 0.0
+    help: Annotated[
+        float,
+        Column(
+            "The share of its help that assist mode gives, from 0 to 1", "n/a", "%.3g", "powered"
+        ),
+    ] = 0.0
+    person_fx: Annotated[float, _PERSON] = 0.0
+    person_fy: Annotated[float, _PERSON] = 0.0
+    laps: Annotated[float, Column("Progress along the curve, in laps", format="%.5f")] = 0.0
+    sync: Annotated[int, Column("The robot's sync input", format="%d")] = 0
+    age: Annotated[float, Column("Age of the position when it was read", "s", "%.5f")] = 0.0
+    late: Annotated[float, Column("Lateness of the tick", "s", "%.6f")] = 0.0
+    seq: Annotated[int, Column("Number of the tick", format="%d")] = 0
+    state: Annotated[str, Column("The name of the robot's state", format="%s")] = "idle"
+    state_code: Annotated[int, Column("The robot's state", format="%d")] = 0
+    field_fx: Annotated[float, _FIELD] = 0.0
+    field_fy: Annotated[float, _FIELD] = 0.0
+    work: Annotated[float, Column("Computing time of the tick before", "s", kept_in="none")] = 0.0
+    clock: Annotated[float, Column("The servo's monotonic clock", "s", kept_in="none")] = 0.0
 
 
-_FINE, _COARSE = "%.7f", "%.4f"
-_REFERENCE = {"ref_x": _FINE, "ref_y": _FINE, "ref_vx": "%.5f", "ref_vy": "%.5f"}
-_DESIRED = {"desired_fx": _COARSE, "desired_fy": _COARSE, "ramp": "%.3f", "help": "%.3g"}
-
-TRACING_COLUMNS = {
-    "t": "%.6f",
-    "x": _FINE,
-    "y": _FINE,
-    "vx": "%.5f",
-    "vy": "%.5f",
-    **_REFERENCE,
-    "fx": _COARSE,
-    "fy": _COARSE,
-    **_DESIRED,
-    "person_fx": "%.3f",
-    "person_fy": "%.3f",
-    "laps": "%.5f",
-    "sync": "%d",
-    "age": "%.5f",
-    "late": "%.6f",
-    "seq": "%d",
-    "state": "%s",
-    "state_code": "%d",
-}
-"""A trial's columns in order, each with its format."""
-RECORDING_COLUMNS = {
-    name: form for name, form in TRACING_COLUMNS.items() if name not in _REFERENCE | _DESIRED
+COLUMNS: dict[str, Column] = {
+    field.name: field.type.__metadata__[0] for field in msgspec.structs.fields(Sample)
 }
 
 
-class Channel(NamedTuple):
-    """In the terms of BIDS-Motion, which has no type for force."""
-
-    description: str
-    units: str = "n/a"
-    type: str = "MISC"
-    component: str = "n/a"
-    tracked_point: str = "n/a"
+def columns_kept(powered: bool, has_field: bool) -> dict[str, Column]:
+    """Return the columns of a trial's CSV, in order."""
+    kept = {"all": True, "powered": powered, "field": has_field, "none": False}
+    return {name: column for name, column in COLUMNS.items() if kept[column.kept_in]}
 
 
-def _pair(name: str, description: str, units: str, kind: str, point: str) -> dict[str, Channel]:
-    return {f"{name}{axis}": Channel(description, units, kind, axis, point) for axis in "xy"}
-
-
-CHANNELS = {
-    "t": Channel("Time since the first sample", "s", "LATENCY"),
-    **_pair("", "Position of the handle", "m", "POS", "handle"),
-    **_pair("v", "Velocity of the handle", "m/s", "VEL", "handle"),
-    **_pair("ref_", "Position of the reference", "m", "POS", "reference"),
-    **_pair("ref_v", "Velocity of the reference", "m/s", "VEL", "reference"),
-    **_pair("f", "Motor force as applied", "N", "MISC", "handle"),
-    **_pair("desired_f", "Motor force before the safety limits", "N", "MISC", "handle"),
-    **_pair("person_f", "Force of the person on the handle", "N", "MISC", "handle"),
-    "laps": Channel("Progress along the curve, in laps"),
-    "ramp": Channel("How far the robot has ramped in, from 0 to 1"),
-    "help": Channel("The share of its help that assist mode gives, from 0 to 1"),
-    "sync": Channel("The robot's sync input"),
-    "age": Channel("Age of the position when it was read", "s"),
-    "late": Channel("Lateness of the tick", "s"),
-    "seq": Channel("Number of the tick"),
-    "state_code": Channel("The robot's state"),
-}
-
-
-def channel(name: str, person_force: str | None = None) -> Channel:
-    """Describe a column. `person_force` is "measured" or "estimated", where that is known."""
-    found = CHANNELS.get(name, Channel("A further column of the trial"))
+def described(name: str, person_force: str | None = None) -> Column:
+    """Describe a column in full. `person_force` is "measured" or "estimated", if that is known."""
+    found = COLUMNS.get(name, Column("A further column of the trial"))
+    if found.tracked_point != "n/a":
+        found = found._replace(component=name[-1])
     if name == "state_code":
         detail = ", ".join(f"{code} {state}" for code, state in enumerate(STATE_NAMES))
     elif name.startswith("person_f"):

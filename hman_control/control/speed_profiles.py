@@ -1,6 +1,7 @@
 """Running a model along a curve with no robot, and the speed profiles that serve as controls."""
 
 import math
+from array import array
 from bisect import bisect_right
 from typing import NamedTuple
 
@@ -8,13 +9,16 @@ import numpy as np
 
 from hman_control.analysis.power_law import EXPONENT
 from hman_control.arrays import Array
-from hman_control.control.settings import Settings
+from hman_control.control.settings import Extent, Settings, require_rate
 from hman_control.curves.curve import Curve
+from hman_control.curves.trace import Trace
 from hman_control.curves.track import Track
-from hman_control.learning.model import Generator, Model, Motion
+from hman_control.learning.model import Generator, Model, Motion, PathKind
 from hman_control.learning.style.path import personal_path, smoothed
-from hman_drivers.errors import InputError
+from hman_drivers.errors import InputError, require_range
 
+MOST_SAMPLES = 7_200_000
+"""Of a generated trace: twenty hours at 100 Hz, or one at 2 kHz."""
 STEP = 0.005
 SLOWEST = 0.002
 """A motion that averages less than this many m/s over a lap has stalled."""
@@ -45,7 +49,8 @@ def dry_run(generator: Generator, laps: int) -> DryRun:
     rows = np.array(motions)
     if not generator.s >= end or not np.isfinite(rows).all():
         raise InputError(
-            f"this model stalls on {curve.name}: use a model trained with --method style"
+            f"the motion stalls on {curve.name}, at under {1e3 * SLOWEST:g} mm/s: "
+            "use a shorter --lap-s, or a model trained with --method style"
         )
     last_part = (end - s[-1]) / max(generator.s - s[-1], 1e-12) if curve.closed else 0.5
     generator.seek(0.0)
@@ -73,7 +78,7 @@ EASING = 0.003
 
 
 class ProfileGenerator:
-    """Runs a track in `lap_time`, at speeds in proportion to `shape` at the path's nodes."""
+    """A generator that runs a track in `lap_time`, at speeds in proportion to `shape`."""
 
     def __init__(self, track: Track, shape: Array, lap_time: float) -> None:
         self.curve, self.path, self.track = track.curve, track.path, track
@@ -129,13 +134,86 @@ def power_law_shape(path: Curve, exponent: float) -> Array:
     return shape
 
 
-def generator_for(model: Model, curve: Curve, settings: Settings) -> Generator:
-    """Return the motion along `curve` with the settings' path and profile, at a tempo of one."""
+class ConstantSpeed:
+    """The model of a trial that has none: the curve itself, at 0.1 m/s."""
+
+    def generator(
+        self, curve: Curve, path: PathKind = "exact", variability_seed: int | None = None
+    ) -> Generator:
+        """Return a generator at the start of `curve`."""
+        return ProfileGenerator(Track(curve, curve), np.ones(len(curve.points)), 10 * curve.length)
+
+
+class RetimedGenerator:
+    """Another generator, run faster by a factor."""
+
+    def __init__(self, inner: Generator, factor: float, track: Track) -> None:
+        self.curve, self.s, self.track = inner.curve, inner.s, track
+        self._inner, self.factor = inner, factor
+
+    def seek(self, s: float) -> Motion:
+        """Jump to progress `s`, into the motion that a run passing there would have."""
+        return self._retimed(self._inner.seek(s))
+
+    def step(self, dt: float) -> Motion:
+        """Advance by `dt` seconds."""
+        return self._retimed(self._inner.step(self.factor * dt))
+
+    def velocity_at(self, s: float, x: float, y: float) -> tuple[float, float]:
+        """Return the velocity for a hand at (x, y), whose closest point is at `s`."""
+        vx, vy = self._inner.velocity_at(s, x, y)
+        return self.factor * vx, self.factor * vy
+
+    def _retimed(self, motion: Motion) -> Motion:
+        self.s = self._inner.s
+        return motion[0], motion[1], self.factor * motion[2], self.factor * motion[3]
+
+
+def laps_to_run(curve: Curve, settings: Settings) -> int:
+    """Return how many laps a dry run needs to show the lap time and the extremes."""
+    return 1 if not curve.closed else 2 if settings.variability_seed is None else 8
+
+
+def generator_for(model: Model, curve: Curve, settings: Settings) -> tuple[Generator, float]:
+    """Return the motion with the settings' path, profile and lap time, at a tempo of one.
+
+    The second value is the factor by which `lap_s` has sped the model up.
+    """
     learned = model.generator(curve, settings.path, settings.variability_seed)
+    if settings.profile == "learned" and settings.lap_s is None:
+        return learned, 1.0
+    run = dry_run(learned, laps_to_run(curve, settings))
+    track, lap_time = track_of(learned, run), settings.lap_s or run.lap_time
+    factor = run.lap_time / lap_time
     if settings.profile == "learned":
-        return learned
+        return RetimedGenerator(learned, factor, track), factor
     exponent = EXPONENT if settings.exponent is None else settings.exponent
     exponent *= {"power-law": 1, "constant": 0, "inverse": -1}[settings.profile]
-    run = dry_run(learned, 2 if curve.closed else 1)
-    track = track_of(learned, run)
-    return ProfileGenerator(track, power_law_shape(track.path, exponent), run.lap_time)
+    return ProfileGenerator(track, power_law_shape(track.path, exponent), lap_time), factor
+
+
+def generated(model: Model, curve: Curve, settings: Settings, extent: Extent, rate: float) -> Trace:
+    """Return the motion from the start of `curve`, with its velocity as `vx` and `vy`."""
+    require_rate(rate)
+    duration, laps, tempo = extent.duration, extent.laps or 1.0, settings.tempo
+    steps, end = MOST_SAMPLES, math.inf if curve.closed else curve.length
+    if duration is None:
+        end = min(end, laps * curve.length)
+    else:
+        require_range("the duration", duration, 1 / rate, MOST_SAMPLES / rate, "s")
+        steps = round(duration * rate)
+    generator, _ = generator_for(model, curve, settings)
+    values, dt = array("d", generator.seek(0.0)), tempo / rate
+    for step in range(1, steps + 1):
+        values.extend(generator.step(dt))
+        if generator.s >= end:
+            break
+        # The pace so far foretells a run that is too long, well before it has been computed.
+        if duration is None and step % 100_000 == 0 and end * step > generator.s * MOST_SAMPLES:
+            raise InputError(
+                f"{laps:g} laps of {curve.name} would take over {MOST_SAMPLES / rate:g} s, the "
+                f"limit at {rate:g} Hz: give fewer laps, or a duration"
+            )
+    motion = np.frombuffer(values).reshape(-1, 4)
+    velocity = {"vx": tempo * motion[:, 2], "vy": tempo * motion[:, 3]}
+    return Trace(np.arange(len(motion)) / rate, motion[:, :2], "generated", velocity)

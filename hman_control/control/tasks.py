@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hman_control.control.adaptation.readout import Readout
+from hman_control.control.modes.base import Mode, mode_types
 from hman_control.control.plan import Plan
+from hman_control.control.plugins import Field, Origin, PluginModel
 from hman_control.control.pushes import Push
 from hman_control.control.robot_model import RobotModel
 from hman_control.control.settings import Extent, Settings
@@ -13,42 +15,55 @@ from hman_control.curves.curve import Curve
 
 @dataclass(frozen=True)
 class RecordingTask:
-    """Watch a person trace a curve, with the motors off."""
+    """A planned recording: a person traces a curve with the motors off."""
 
     curve: Curve
     extent: Extent
+    plugins = ()
 
 
 @dataclass(frozen=True)
 class TracingTask:
-    """Trace a planned curve together."""
+    """A planned trial in which robot and person trace together."""
 
     plan: Plan
     settings: Settings
     extent: Extent
     readout: Readout | None = None
     """What adaptation changes, if it is to change more than the timing."""
+    field: Field | None = None
 
     @property
     def curve(self) -> Curve:
         """The curve that is traced."""
         return self.plan.generator.curve
 
+    @property
+    def mode(self) -> type[Mode]:
+        """The mode that the settings name."""
+        return mode_types()[self.settings.mode]
+
+    @property
+    def plugins(self) -> tuple[Origin, ...]:
+        """The lab's own code that the servo will run."""
+        parts = self.field, self.plan.model
+        return tuple(part.origin for part in parts if isinstance(part, Field | PluginModel))
+
     def applied_tempo(self, robot: RobotModel) -> float:
         """Return the tempo that was set, lowered as far as the robot's own motion needs."""
         settings, fastest = self.settings, self.plan.fastest_tempo(robot)
-        # Assist moves the hand at the tunnel's slowest pace, and follow does not move it at all.
-        driven = {"lead": 1.0, "assist": 1 - settings.pace_tolerance, "follow": 0.0}[settings.mode]
+        driven = self.mode.driven_share(settings)
         return settings.tempo if driven * settings.tempo <= fastest else fastest / driven
 
 
 @dataclass(frozen=True)
 class ProbeTask:
-    """Give one brief push for commissioning, with nobody holding the handle."""
+    """One brief push for commissioning, with nobody holding the handle."""
 
     push: Push
     curve = None
     extent = Extent()
+    plugins = ()
 
 
 Task = RecordingTask | TracingTask | ProbeTask

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeGuard, overload
+from typing import TypeGuard
 
 import msgspec
 
@@ -37,59 +37,24 @@ class AnalyzedTrace:
     generated: bool = False
 
 
-@overload
-def analyze(
-    traces: Trace | PathLike,
-    curve: Curve | PathLike | None = None,
-    *,
-    columns: str | Sequence[str | int] | None = None,
-    time_unit: str | None = None,
-    length_unit: str | None = None,
-) -> Analysis: ...
-
-
-@overload
-def analyze(
-    traces: list[Any],
-    curve: Curve | PathLike | None = None,
-    *,
-    generated: Sequence[TraceSource] = (),
-    columns: str | Sequence[str | int] | None = None,
-    time_unit: str | None = None,
-    length_unit: str | None = None,
-) -> list[Analysis]: ...
-
-
-def analyze(
-    traces: "TraceSource | list[TraceSource]",
-    curve: Curve | PathLike | None = None,
-    *,
-    generated: Sequence[TraceSource] = (),
-    columns: str | Sequence[str | int] | None = None,
-    time_unit: str | None = None,
-    length_unit: str | None = None,
-) -> Analysis | list[Analysis]:
-    """Return the analysis of one trace, or a list of analyses for a list of traces.
-
-    Of a trial only the steady part counts, and its own curve is the default. A folder stands for
-    its trials, or for those that its visit kept, and gives a list.
-
-    Each trace after the first is compared with the first. If `generated` runs are given, they
-    follow in the result, and each is compared with the person in the same position instead, or
-    with the only person. `columns` and the units apply to `traces` alone.
-    """
-    given = traces if isinstance(traces, list) else [traces]
+def analyses(
+    traces: Sequence[TraceSource],
+    curve: Curve | PathLike | None,
+    generated: Sequence[TraceSource],
+    reading: tuple[str | Sequence[str | int] | None, str | None, str | None],
+) -> list[Analysis]:
+    """Return the analysis of each trace. One of a folder's that has none is left out."""
     results = []
-    for each in analyzed_traces(given, curve, generated, (columns, time_unit, length_unit)):
+    for each in analyzed_traces(traces, curve, generated, reading):
         if each.found:
             results.append(each.found.analysis)
-        elif any(map(is_folder, given)):
+        elif any(map(is_folder, traces)):
             log.warning("Left out: %s", each.problem)
         else:
             raise InputError(each.problem)
     if not results:
         raise InputError("none of these trials has any steady tracing to measure")
-    return results if isinstance(traces, list) or generated or is_folder(traces) else results[0]
+    return results
 
 
 def analyzed_traces(

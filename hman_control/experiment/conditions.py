@@ -1,16 +1,20 @@
 """A block's conditions: the trial that each stands for, and the order in which they come."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 from msgspec import Meta
 
-from hman_control.control.settings import LONGEST_TRIAL, Extent, Settings
+from hman_control.control.modes.base import mode_types
+from hman_control.control.options import OptionTable, options_of
+from hman_control.control.plugins import Field
+from hman_control.control.settings import LONGEST_TRIAL, Extent, Placement, Settings
 from hman_control.curves.curve import Curve
+from hman_control.experiment.spec import TrialSpec
+from hman_control.learning.model import Model
 from hman_drivers.errors import InputError
-from hman_drivers.keys import types_of
 
 ConditionOrder = Literal["fixed", "random", "counterbalanced"]
 
@@ -34,81 +38,89 @@ def latin_row(count: int, participant: int) -> list[int]:
 
 Text = Annotated[str, Meta(max_length=2000)]
 Seconds = Annotated[float, Meta(ge=0, le=LONGEST_TRIAL)]
-Shift = Annotated[float, Meta(ge=-2, le=2)]
 
-PLACEMENT_KEYS: dict[str, Any] = {
-    "scale": Annotated[float, Meta(ge=0.001, le=1000)],
-    "rotate_deg": Annotated[float, Meta(ge=-3600, le=3600)],
-    "move_m": tuple[Shift, Shift],
-    "reverse": bool,
-}
-RECORD_KEYS: dict[str, Any] = {
-    "curve": Text,
-    **PLACEMENT_KEYS,
-    "laps": Annotated[float, Meta(ge=0.01, le=10_000)],
-    "duration_s": Seconds,
-    "rest_s": Seconds,
-    "instructions": Text,
-}
-SETTING_KEYS = types_of(Settings)
-TRACE_KEYS: dict[str, Any] = {**RECORD_KEYS, "model": Text, "hands_off": bool, **SETTING_KEYS}
+
+def _keys(*tables: type[OptionTable]) -> dict[str, Any]:
+    """Return the options of some tables as a protocol spells them."""
+    options = options_of(*tables).items()
+    return {"duration_s" if name == "duration" else name: each.annotation for name, each in options}
+
+
+PLACEMENT_KEYS, SETTING_KEYS = _keys(Placement), _keys(Settings)
+RECORD_KEYS = {"curve": Text, **_keys(Placement, Extent), "rest_s": Seconds, "instructions": Text}
+TRACE_KEYS = {**RECORD_KEYS, "model": Text, "hands_off": bool, **SETTING_KEYS}
 
 RECORDING = "Hold the handle and trace the curve at your own pace. The motors are off."
 TRACING = "Hold the handle. The robot will take it to the curve, and trace with you."
+UNGUIDED = "Hold the handle and trace the curve at your own pace. The motors are on."
 HANDS_OFF = "Let go of the handle and keep clear of it. The robot will move by itself."
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """It has no model and no settings if the motors stay off."""
+    """One kind of trial in a block."""
 
     name: str
     place: str
-    curve: Curve
+    spec: TrialSpec
+    """Without the participant, and with a stand-in for a model that is yet to be trained."""
     placement: dict[str, Any]
-    extent: Extent
     rest_s: float
     instructions: str
     model: str | None
     """The name of a training block, or of a model's file."""
-    settings: Settings | None
     hands_off: bool
 
 
+class Finder(Protocol):
+    """What turns the names in a protocol into the things that they stand for."""
+
+    def curve(self, name: str, **placement: Any) -> Curve:
+        """Return a curve, placed."""
+
+    def model(self, name: str) -> tuple[str, Model]:
+        """Return a model's proper name, and the model or a stand-in for it."""
+
+    def field(self, name: str, parameters: dict[str, Any]) -> Field:
+        """Return a field."""
+
+
 def make_condition(
-    name: str,
-    place: str,
-    layers: list[dict[str, Any]],
-    powered: bool,
-    find_curve: Callable[..., Curve],
-    find_model: Callable[[str], str],
+    name: str, place: str, layers: list[dict[str, Any]], powered: bool, find: Finder
 ) -> Condition:
     """Merge tables of checked keys, of which a later one overrides an earlier one."""
     keys: dict[str, Any] = {}
     for layer in layers:
         if {"laps", "duration_s"} & layer.keys():
             keys |= {"laps": None, "duration_s": None}
+        if layer.get("field", keys.get("field")) != keys.get("field", layer.get("field")):
+            keys["field_parameters"] = {}  # They were another field's.
         keys |= layer
-    for needed in ("curve", "model") if powered else ("curve",):
+    for needed in ("curve", "model") if powered and "lap_s" not in keys else ("curve",):
         if needed not in keys:
             raise InputError(f"the key {needed} is missing: give it here or in [defaults]")
     placement = {key: keys[key] for key in PLACEMENT_KEYS if key in keys}
-    curve = find_curve(keys["curve"], **placement)
-    extent = Extent(keys.get("duration_s"), keys.get("laps"))
-    if curve.closed and extent == Extent():
+    curve = find.curve(keys["curve"], **placement)
+    options = {"duration": keys.get("duration_s"), "laps": keys.get("laps")}
+    if curve.closed and not any(options.values()):
         raise InputError("say when a trial ends: give laps or duration_s")
-    model = settings = None
     instructions = keys.get("instructions", TRACING if powered else RECORDING)
     hands_off = powered and keys.get("hands_off", False)
+    model_name, model = find.model(keys["model"]) if powered and "model" in keys else (None, None)
     if powered:
-        model = find_model(keys["model"])
-        settings = Settings().changed(**{key: keys[key] for key in SETTING_KEYS if key in keys})
-        if hands_off and (settings.mode != "lead" or settings.adapt):
+        options |= {key: keys[key] for key in SETTING_KEYS if key in keys}
+        named, parameters = keys.get("field"), keys.get("field_parameters", {})
+        options["field"] = find.field(named, parameters) if named else None
+        spec = TrialSpec.tracing(model, curve, **options)
+        assert spec.settings is not None
+        if hands_off and (spec.settings.adapt or not mode_types()[spec.settings.mode].leads):
             raise InputError("a hands-off trial needs lead mode without adapt, to move alike")
+        if "instructions" not in keys and not mode_types()[spec.settings.mode].on_curve:
+            instructions = UNGUIDED
+    else:
+        spec = TrialSpec.recording(curve, **options)
     if hands_off:  # What another table says was written for a person who holds on.
         own = next(layer for layer in reversed(layers) if layer.get("hands_off"))
         instructions = f"{HANDS_OFF} {own.get('instructions', '')}".rstrip()
     rest = keys.get("rest_s", 0.0)
-    return Condition(
-        name, place, curve, placement, extent, rest, instructions, model, settings, hands_off
-    )
+    return Condition(name, place, spec, placement, rest, instructions, model_name, hands_off)

@@ -32,7 +32,7 @@ CRASHED = "the program ended before this did"
 
 
 class VisitFolder:
-    """Starts a visit in a new folder, or resumes the one in it. It is locked until `close`."""
+    """A visit's folder, either new or resumed. It is locked until `close`."""
 
     def __init__(self, plan: VisitPlan, path: PathLike) -> None:
         self.plan, self.path = plan, Path(path)

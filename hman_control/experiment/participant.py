@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import replace
 
-from hman_control.files.trials.metadata import Hand
+from hman_control.control.settings import Hand
 from hman_drivers.errors import InputError
 from hman_drivers.keys import shown
 from hman_drivers.profile import ForceLimit, Length, Profile, SpeedLimit, Table
@@ -27,7 +27,7 @@ def require_safe_name(name: str, place: str) -> None:
 
 
 class Participant(Table, frozen=True, kw_only=True):
-    """A limit that is left out is the robot's."""
+    """Who takes part, with their own limits. One that is left out is the robot's."""
 
     code: str = ""
     number: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None

@@ -2,27 +2,23 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-
-import numpy as np
+from typing import NamedTuple
 
 from hman_control.control.plan import make_plan, require_fit
 from hman_control.control.robot_model import RobotModel, walls_of
-from hman_control.control.settings import Settings
-from hman_control.control.speed_profiles import ProfileGenerator
+from hman_control.control.settings import Labels, Settings
+from hman_control.control.speed_profiles import ConstantSpeed
 from hman_control.control.tasks import Task
-from hman_control.curves.curve import Curve
-from hman_control.curves.track import Track
 from hman_control.experiment.conditions import Condition, latin_row, shuffled
 from hman_control.experiment.participant import Participant
 from hman_control.experiment.protocol import Block, Protocol, load_protocol
 from hman_control.experiment.simulation import require_simulated_hands, stand_in_for
-from hman_control.experiment.spec import recording_task, tracing_task
+from hman_control.experiment.spec import TrialSpec
 from hman_control.files.profiles import load_profile
-from hman_control.files.trials.metadata import Labels
 from hman_control.files.writing import PathLike
-from hman_control.learning.model import Generator, Model, PathKind
+from hman_control.learning.model import Model
 from hman_control.runtime.consent import require_power
 from hman_control.runtime.session import Session
 from hman_drivers.errors import InputError, located
@@ -50,9 +46,16 @@ class Step:
         return "_".join(filter(None, (f"{self.trial:03}", self.block.name, self.condition.name)))
 
 
+class Planned(NamedTuple):
+    """A trial with its task."""
+
+    spec: TrialSpec
+    task: Task
+
+
 @dataclass(frozen=True, eq=False)
 class VisitPlan:
-    """What `plan_visit` returns."""
+    """A protocol for one participant on one robot, as `plan_visit` returns it."""
 
     protocol: Protocol
     participant: Participant
@@ -74,7 +77,7 @@ class VisitPlan:
     @property
     def powered(self) -> bool:
         """Whether any trial turns the motors on."""
-        return any(condition.settings for condition in self.conditions)
+        return any(condition.spec.settings for condition in self.conditions)
 
     def labels(self, step: Step) -> Labels:
         """Return what a trial's own metadata say of its place in the visit."""
@@ -99,17 +102,15 @@ class VisitPlan:
         if self.powered:
             require_power(self.profile, session.confirmed)
 
-    def tasks(self, models: Mapping[str, Model]) -> dict[Condition, Task]:
-        """Return the task of each condition that needs no model, or one of `models`."""
-        tasks: dict[Condition, Task] = {}
+    def planned(self, models: Mapping[str, Model]) -> dict[Condition, Planned]:
+        """Return the trial of each condition that names no model, or one of `models`."""
+        trials = {}
         for condition in self.conditions:
-            curve, settings, extent = condition.curve, condition.settings, condition.extent
-            with located(condition.place):
-                if settings is None:
-                    tasks[condition] = recording_task(curve, extent, self.profile)
-                elif (model := models.get(condition.model or "")) is not None:
-                    tasks[condition] = tracing_task(model, curve, settings, extent, self.profile)
-        return tasks
+            if condition.model is None or condition.model in models:
+                spec = replace(condition.spec, model=models.get(condition.model or ""))
+                with located(condition.place):
+                    trials[condition] = Planned(spec, spec.plan(self.profile))
+        return trials
 
 
 def plan_visit(
@@ -168,15 +169,6 @@ def _order(block: Block, repeat: int, person: Participant, seed: int) -> list[in
     return latin_row(len(names), person.number)
 
 
-class _Steady:
-    """Stands in for a model that is yet to be trained."""
-
-    def generator(
-        self, curve: Curve, path: PathKind = "exact", variability_seed: int | None = None
-    ) -> Generator:
-        return ProfileGenerator(Track(curve, curve), np.ones(len(curve.points)), 1.0)
-
-
 def _require_possible(plan: VisitPlan) -> None:
     # What the motors can give is known only once the robot is connected.
     rig = RobotModel(
@@ -187,10 +179,12 @@ def _require_possible(plan: VisitPlan) -> None:
         with located(condition.place):
             if reach is not None:
                 with located("beyond the participant's reach_m"):
-                    require_fit(condition.curve, (reach[0] / 2, reach[1] / 2))
-            if condition.settings is not None:
-                require_fit(condition.curve, walls_of(plan.profile))
-                make_plan(_Steady(), condition.curve, Settings(), plan.profile).fastest_tempo(rig)
+                    require_fit(condition.spec.curve, (reach[0] / 2, reach[1] / 2))
+            if condition.spec.settings is not None:
+                require_fit(condition.spec.curve, walls_of(plan.profile))
+                make_plan(
+                    ConstantSpeed(), condition.spec.curve, Settings(), plan.profile
+                ).fastest_tempo(rig)
             if condition.hands_off and not plan.rehearsal:
                 require_simulated_hands(plan.profile)
-    plan.tasks(plan.protocol.models)
+    plan.planned(plan.protocol.models)

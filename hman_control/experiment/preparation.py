@@ -4,35 +4,36 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from hman_control.control.robot_model import RobotModel
-from hman_control.control.tasks import Task, TracingTask, common_slowdown
+from hman_control.control.tasks import TracingTask, common_slowdown
 from hman_control.curves.curve import Curve
 from hman_control.curves.trace import Trace
 from hman_control.experiment.conditions import Condition
 from hman_control.experiment.folder import VisitFolder
-from hman_control.experiment.plan import Step
+from hman_control.experiment.plan import Planned, Step
 from hman_control.experiment.protocol import Block
 from hman_control.files.models import load_model, save_model
+from hman_control.files.trials.sources import Source
 from hman_control.files.trials.trial import load_trial
+from hman_control.learning.methods import train_model
 from hman_control.learning.model import Model
-from hman_control.training import train
 from hman_drivers.errors import InputError, located
 
 
-def prepare_tasks(folder: VisitFolder, rig: RobotModel) -> dict[Condition, Task]:
-    """Return the task of each condition whose model exists, and store their common slowdown.
+def prepare_trials(folder: VisitFolder, rig: RobotModel) -> dict[Condition, Planned]:
+    """Return the trial of each condition whose model exists, and store their common slowdown.
 
     Once a trial has run, the factor never rises. It falls only if a later model needs it to.
     """
-    tasks, folder.journal.slowdown = _slowed(folder, _models(folder), rig)
+    trials, folder.journal.slowdown = _slowed(folder, _models(folder), rig)
     folder.save()
-    return tasks
+    return trials
 
 
 def train_block(folder: VisitFolder, step: Step, rig: RobotModel) -> None:
     """Train on the kept trials that a block names. The model counts only if it can be used."""
     attempt = folder.begin(step)
     try:
-        model = train(*_shown(folder, step.block), method=step.block.method)
+        model = train_model(*_shown(folder, step.block), step.block.method)
         _slowed(folder, {step.block.name: model}, rig)
         save_model(model, folder.path / attempt.file)
     except InputError as error:
@@ -46,9 +47,9 @@ def _shown(folder: VisitFolder, block: Block) -> tuple[list[Trace], list[Curve]]
     traces, curves = [], []
     for step in folder.plan.trials:
         if step.condition and step.condition in block.on and (kept := folder.kept(step)):
-            trace = load_trial(folder.path / kept.file).trace
-            traces.append(replace(trace, name=f"trial {step.trial}"))
-            curves.append(step.condition.curve)
+            trial = load_trial(folder.path / kept.file)
+            traces.append(Source(replace(trial.trace, name=f"trial {step.trial}"), trial).steady())
+            curves.append(step.condition.spec.curve)
     if not traces:
         raise InputError("every trial that it was to learn from was skipped")
     return traces, curves
@@ -64,15 +65,16 @@ def _models(folder: VisitFolder) -> dict[str, Model]:
 
 def _slowed(
     folder: VisitFolder, models: Mapping[str, Model], rig: RobotModel
-) -> tuple[dict[Condition, Task], float | None]:
-    tasks = folder.plan.tasks(models)
-    powered = {key: task for key, task in tasks.items() if isinstance(task, TracingTask)}
+) -> tuple[dict[Condition, Planned], float | None]:
+    trials = folder.plan.planned(models)
+    powered = {key: task for key, (_, task) in trials.items() if isinstance(task, TracingTask)}
     if not powered:
-        return tasks, None
+        return trials, None
     used = [attempt.slowdown for attempt in folder.journal.attempts if attempt.slowdown]
     factor = min([common_slowdown(powered.values(), rig), *used])
     for condition, task in powered.items():
         with located(f"{condition.place}, slowed to {factor:.3g} for the limits"):
             settings = task.settings.changed(tempo=task.settings.tempo * factor)
-        tasks[condition] = replace(task, settings=settings)
-    return tasks, factor
+        spec = replace(trials[condition].spec, settings=settings)
+        trials[condition] = Planned(spec, replace(task, settings=settings))
+    return trials, factor

@@ -1,5 +1,6 @@
 """Reading a protocol's file, with every curve and model that it names."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -9,7 +10,9 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from hman_control.control.plugins import Field, PluginModel
 from hman_control.control.settings import HIGHEST_RATE, LOWEST_RATE
+from hman_control.control.speed_profiles import ConstantSpeed
 from hman_control.curves.builtin import BUILTIN_NAMES, builtin_name
 from hman_control.curves.curve import Curve
 from hman_control.experiment.conditions import (
@@ -22,12 +25,13 @@ from hman_control.experiment.conditions import (
     make_condition,
 )
 from hman_control.experiment.participant import Participant, require_safe_name
+from hman_control.experiment.spec import chosen_field
 from hman_control.files.curves import load_curve
-from hman_control.files.models import load_model
+from hman_control.files.plugins import load_any_model, load_field, names_code
 from hman_control.files.reading import read_toml
 from hman_control.files.writing import PathLike
+from hman_control.learning.methods import DEFAULT_METHOD, Method
 from hman_control.learning.model import Model
-from hman_control.training import Method
 from hman_drivers.errors import InputError, located
 from hman_drivers.keys import checked_keys, checked_table, one_of
 from hman_drivers.profile import Table
@@ -74,7 +78,7 @@ class Block:
     in_a_row: int = 1
     on: tuple[Condition, ...] = ()
     """The conditions whose trials are learned from."""
-    method: Method = "style"
+    method: Method = DEFAULT_METHOD
     duration_s: float = 0.0
     instructions: str = "Rest. The motors are off."
 
@@ -92,15 +96,22 @@ class Protocol:
     """What a resumed visit must find unchanged: every key, and a digest of each file named."""
 
 
-def load_protocol(path: PathLike) -> Protocol:
-    """Read and check a protocol. The files that it names are found from its own folder."""
+def load_protocol(path: PathLike, fields: Mapping[str, Field] | None = None) -> Protocol:
+    """Read and check a protocol. The files that it names are found from its own folder.
+
+    A server gives its `fields`. The protocol can then only choose among those, and loads no code.
+    """
     table = read_toml(path)
     with located(str(path)):
-        return _Reader(Protocol(Path(path), checked_table(table, Outline))).read()
+        return _Reader(Protocol(Path(path), checked_table(table, Outline)), fields).read()
 
 
 class _Reader:
-    def __init__(self, protocol: Protocol) -> None:
+    """The state of reading one protocol."""
+
+    def __init__(self, protocol: Protocol, served: Mapping[str, Field] | None) -> None:
+        self._served = served
+        self._fields: dict[str, Field] = {}
         self._protocol, self._outline = protocol, protocol.outline
         self._curves: dict[str, Curve] = {}
         self._defaults = checked_keys(self._outline.defaults, DEFAULT_KEYS, "defaults")
@@ -155,7 +166,7 @@ class _Reader:
                 found = [self._taught_by(name) for name in ([on] if isinstance(on, str) else on)]
             taught = tuple(condition for each in found for condition in each)
             return Block(
-                keys["name"], place, "train", on=taught, method=keys.get("method", "style")
+                keys["name"], place, "train", on=taught, method=keys.get("method", DEFAULT_METHOD)
             )
         names = [
             one_of("condition", name, self._conditions, f"{place}.conditions")
@@ -174,7 +185,7 @@ class _Reader:
             if not powered and (extra := sorted(own.keys() - RECORD_KEYS.keys())):
                 raise InputError(f"a recording has the motors off, so it takes no {extra[0]}")
             layers = [self._defaults, block, own]
-            return make_condition(name, place, layers, powered, self._curve, self._model)
+            return make_condition(name, place, layers, powered, self)
 
     def _earlier(self, name: str, activities: tuple[Activity, ...]) -> Block:
         earlier = {block.name: block for block in self._protocol.blocks if block.do in activities}
@@ -194,16 +205,32 @@ class _Reader:
             raise InputError(f"{reference} has hands-off trials, with nobody to learn from")
         return found
 
-    def _model(self, name: str) -> str:
+    def model(self, name: str) -> tuple[str, Model]:
+        models = self._protocol.models
         with located("model"):
-            if not name.casefold().endswith(".json"):
-                return self._earlier(name, ("train",)).name
-            if name not in self._protocol.models:
-                model = self._protocol.models[name] = load_model(self._protocol.path.parent / name)
-                self._digests[f"the model {name}"] = sha256(msgspec.json.encode(model)).hexdigest()
-        return name
+            if not (name.casefold().endswith(".json") or names_code(name)):
+                return self._earlier(name, ("train",)).name, ConstantSpeed()
+            if names_code(name) and self._served is not None:
+                raise InputError(f"{name} is code, which only `hman run` or a script can load")
+            if name not in models:
+                model = models[name] = load_any_model(name, self._protocol.path.parent)
+                content = model.origin.source if isinstance(model, PluginModel) else model
+                self._digest(f"the model {name}", content)
+        return name, models[name]
 
-    def _curve(self, name: str, **placement: Any) -> Curve:
+    def field(self, name: str, parameters: dict[str, Any]) -> Field:
+        with located("field"):
+            if self._served is not None:
+                self._fields[name] = chosen_field(name, parameters, self._served)
+            elif name not in self._fields:
+                self._fields[name] = load_field(name, self._protocol.path.parent)
+        self._digest(f"the field {name}", self._fields[name].origin.source)
+        return self._fields[name]
+
+    def _digest(self, key: str, content: object) -> None:
+        self._digests[key] = sha256(msgspec.json.encode(content)).hexdigest()
+
+    def curve(self, name: str, **placement: Any) -> Curve:
         key = f"the curve {name}" + "".join(f", {k} = {v}" for k, v in placement.items())
         if key not in self._curves:
             beside = self._protocol.path.parent / name

@@ -5,6 +5,7 @@ import io
 from collections import defaultdict
 from pathlib import Path
 
+from hman_control.control.modes.base import mode_types
 from hman_control.experiment.conditions import PLACEMENT_KEYS, SETTING_KEYS
 from hman_control.experiment.folder import RESULTS, VisitFolder
 from hman_control.experiment.plan import Step
@@ -16,11 +17,13 @@ from hman_control.files.writing import write_atomically
 from hman_drivers.errors import InputError
 
 APPLIED = ("applied_tempo", "applied_stiffness_n_per_m", "planned_lap_s")
+SETTING_COLUMNS = {key: key for key in SETTING_KEYS} | {"lap_s": "set_lap_s"}
+"""The column `lap_s` is the time achieved."""
 COLUMNS = (
     *("participant", "hand", "simulated", "trial", "attempt", "block", "repeat", "condition"),
     *("kind", "hands_off", "status", "reason", "laps", "lap_s", "tracking_rms_mm"),
     *("force_n", "force_source", "corrected_force_n", "peak_motor_force_n", "missed_ticks"),
-    *("curve", *PLACEMENT_KEYS, "model", *SETTING_KEYS, "slowdown", *APPLIED),
+    *("curve", *PLACEMENT_KEYS, "model", *SETTING_COLUMNS.values(), "slowdown", *APPLIED),
     *("started", "file", "baseline_file", "note"),
 )
 
@@ -70,11 +73,12 @@ def _figures(path: Path) -> dict[str, float | str | None]:
 def _motion(step: Step, attempt: Attempt) -> object:
     """Return what a trial and its baseline have in common, or None if it can have none."""
     condition = step.condition
-    settings = condition and condition.settings
-    if not (condition and settings) or settings.mode != "lead" or settings.adapt:
+    settings = condition and condition.spec.settings
+    if not (condition and settings) or settings.adapt or not mode_types()[settings.mode].leads:
         return None
     same = (getattr(settings, key, None) for key in SAME_SETTINGS)
-    return id(condition.curve), condition.model, attempt.slowdown, *same
+    field = settings.field, _cell(settings.field_parameters)
+    return id(condition.spec.curve), condition.model, field, attempt.slowdown, *same
 
 
 def _correct(folder: Path, attempt: Attempt, baselines: list[Attempt]) -> None:
@@ -98,7 +102,7 @@ def _correct(folder: Path, attempt: Attempt, baselines: list[Attempt]) -> None:
 def _row(folder: VisitFolder, step: Step, attempt: Attempt) -> dict[str, object]:
     plan, condition = folder.plan, step.condition
     assert condition is not None
-    settings = condition.settings
+    settings = condition.spec.settings
     return {
         "participant": plan.participant.code,
         "hand": plan.participant.hand,
@@ -110,10 +114,10 @@ def _row(folder: VisitFolder, step: Step, attempt: Attempt) -> dict[str, object]
         "condition": condition.name,
         "kind": step.block.do,
         "hands_off": condition.hands_off,
-        "curve": condition.curve.name,
+        "curve": condition.spec.curve.name,
         **condition.placement,
         "model": condition.model,
-        **{key: getattr(settings, key) for key in SETTING_KEYS if settings},
+        **{name: getattr(settings, key) for key, name in SETTING_COLUMNS.items() if settings},
         **{
             key: getattr(attempt, key)
             for key in ("status", "reason", "slowdown", "started", "file")
@@ -126,6 +130,8 @@ def _cell(value: object) -> object:
     """Return a value as the table holds it, so that no spreadsheet takes text for a formula."""
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, dict):
+        return inert("; ".join(f"{key}={item}" for key, item in sorted(value.items())))
     if isinstance(value, float):
         return f"{value:.6g}"
     return inert(value) if isinstance(value, str) else value

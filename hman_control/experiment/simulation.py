@@ -46,8 +46,8 @@ def cue_person(session: Session, hands_off: bool) -> None:
         robot.world.person.behave("absent" if hands_off else holding)
 
 
-class Headway:
-    """Stops a rehearsed trial whose laps would never be reached, as nobody is there to end it."""
+class StallCheck:
+    """A check that stops a rehearsed trial whose laps would never be reached."""
 
     def __init__(self, session: Session) -> None:
         self._session = session

@@ -1,42 +1,161 @@
-"""From what a user names to a task that is known to be possible, before anything is connected."""
+"""All that defines one trial, checked before anything is connected."""
+
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self, cast
+
+from msgspec.structs import asdict
 
 from hman_control.control.adaptation.readout import readout_along
+from hman_control.control.modes.base import mode_types
+from hman_control.control.options import Option
 from hman_control.control.plan import make_plan, require_fit
-from hman_control.control.settings import Extent, Settings
+from hman_control.control.plugins import Field, PluginModel
+from hman_control.control.settings import (
+    RECORD_OPTIONS,
+    TRACE_OPTIONS,
+    Extent,
+    Kind,
+    Labels,
+    Placement,
+    Settings,
+)
+from hman_control.control.speed_profiles import ConstantSpeed, generated
 from hman_control.control.tasks import RecordingTask, TracingTask
 from hman_control.curves.curve import Curve
+from hman_control.curves.trace import Trace
 from hman_control.files.curves import load_curve
-from hman_control.files.models import load_model
+from hman_control.files.plugins import load_any_model, load_field
 from hman_control.files.writing import PathLike
-from hman_control.learning.model import Model
+from hman_control.learning.model import AdaptiveModel, Model
+from hman_drivers.errors import InputError
+from hman_drivers.keys import one_of
 from hman_drivers.profile import Profile
 
 
+@dataclass(frozen=True, eq=False)
+class TrialSpec:
+    """One trial. Make it with `recording` or `tracing`, which take the options of the commands."""
+
+    curve: Curve
+    extent: Extent
+    labels: Labels = Labels()  # noqa: RUF009
+    settings: Settings | None = None
+    """None if the motors stay off."""
+    model: Model | None = None
+    field: Field | None = None
+
+    def __post_init__(self) -> None:
+        if self.curve.closed and self.extent == Extent():
+            raise InputError("say when to end: give a duration (--duration) or laps (--laps)")
+
+    @classmethod
+    def recording(cls, curve: Curve | PathLike, **options: Any) -> Self:
+        """Return a trial in which a person traces `curve` with the motors off."""
+        options = known_options(options, RECORD_OPTIONS)
+        extent, labels = Extent.taken_from(options), Labels.taken_from(options)
+        return cls(load_curve(curve, **asdict(Placement.taken_from(options))), extent, labels)
+
+    @classmethod
+    def tracing(
+        cls, model: Model | PathLike | None, curve: Curve | PathLike, **options: Any
+    ) -> Self:
+        """Return a trial in which the robot traces `curve` with whoever holds the handle.
+
+        This loads the code that a `model` or a `field` of the form FILE.py:NAME names.
+        """
+        options = known_options(options, TRACE_OPTIONS)
+        own = None if (named := options.get("field")) is None else load_field(named)
+        settings = Settings.taken_from(options | {"field": own and own.origin.name})
+        if model is None:
+            settings = _without_model(settings)
+        unpowered = cls.recording(
+            curve, **{k: v for k, v in options.items() if k in RECORD_OPTIONS}
+        )
+        return replace(
+            unpowered,
+            settings=settings,
+            model=None if model is None else load_any_model(model),
+            field=own and own.given(settings.field_parameters),
+        )
+
+    @property
+    def kind(self) -> Kind:
+        """What the trial's file calls it."""
+        return "record" if self.settings is None else "trace"
+
+    def plan(self, profile: Profile) -> RecordingTask | TracingTask:
+        """Return the task for the servo, having checked that it is possible on this robot."""
+        curve, settings, model = self.curve, self.settings, self.model or ConstantSpeed()
+        if settings is None:
+            width, depth = profile.workspace_m
+            require_fit(curve, (width / 2, depth / 2))
+            return RecordingTask(curve, Extent(laps=1) if self.extent == Extent() else self.extent)
+        if settings.adapt and not isinstance(model, AdaptiveModel):
+            raise InputError("this model cannot adapt: train one with --method style")
+        plan, readout = make_plan(model, curve, settings, profile), None
+        if isinstance(model, PluginModel):
+            pickle.dumps(plan.generator)  # A rehearsal must refuse what the servo could not take.
+        if settings.adapt and settings.adapt_readout and settings.profile == "learned":
+            readout = readout_along(cast(AdaptiveModel, model), plan.generator, plan.track)
+        return TracingTask(plan, settings, self.extent, readout, self.field)
+
+    def generated(self, rate: float) -> Trace:
+        """Return the reference as it would run with no robot, and so with no limits."""
+        assert self.settings is not None
+        return generated(
+            self.model or ConstantSpeed(), self.curve, self.settings, self.extent, rate
+        )
+
+
+def known_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:
+    """Return options by their proper names, refusing one that is not `known`."""
+    return {one_of("option", name, known): value for name, value in given.items()}
+
+
+def chosen_field(name: str, parameters: Mapping[str, object], fields: Mapping[str, Field]) -> Field:
+    """Return the one of a server's `fields` that a client names. No code is loaded."""
+    if not fields:
+        raise InputError(
+            "this server has no fields: only `hman serve --field FILE.py:NAME` adds one"
+        )
+    if any(isinstance(value, str) for value in parameters.values()):
+        raise InputError("a client can give a field numbers and true or false, but no text")
+    for each in fields.values():
+        file, _, own = name.rpartition(":")
+        if own == each.origin.name and Path(file).name == Path(each.origin.file).name:
+            return each
+    return fields[one_of("field", name, fields)]
+
+
 def recording_task(curve: Curve | PathLike, extent: Extent, profile: Profile) -> RecordingTask:
-    """Return a recording of a curve that the handle can reach all of."""
-    shape = load_curve(curve)
-    if shape.closed:
-        extent.require_end()
-    elif extent == Extent():
-        extent = Extent(laps=1.0)
-    width, depth = profile.workspace_m
-    require_fit(shape, (width / 2, depth / 2))
-    return RecordingTask(shape, extent)
+    """Return a recording of a curve that the handle can reach all of, for a `Session`."""
+    return cast(RecordingTask, TrialSpec.recording(curve, **asdict(extent)).plan(profile))
 
 
 def tracing_task(
-    model: Model | PathLike,
+    model: Model | PathLike | None,
     curve: Curve | PathLike,
     settings: Settings,
     extent: Extent,
     profile: Profile,
 ) -> TracingTask:
-    """Return a powered trial that has been rehearsed, and stays within the walls."""
-    shape, settings = load_curve(curve), settings.changed()
-    plan = make_plan(load_model(model), shape, settings, profile)
-    if shape.closed:
-        extent.require_end()
-    readout = None
-    if settings.adapt and settings.adapt_readout and settings.profile == "learned":
-        readout = readout_along(plan.model, plan.generator, plan.track)  # type: ignore[arg-type]
-    return TracingTask(plan, settings, extent, readout)
+    """Return a powered trial that stays within the walls, for a `Session`."""
+    spec = TrialSpec.tracing(model, curve, **asdict(settings), **asdict(extent))
+    return cast(TracingTask, spec.plan(profile))
+
+
+def _without_model(settings: Settings) -> Settings:
+    """Refuse what only a model can give. A mode that sets no pace publishes a constant speed."""
+    if settings.adapt or settings.path != "exact" or settings.variability_seed is not None:
+        raise InputError("adaptation, a personal path and variability need a model: name one")
+    if settings.profile == "learned" and mode_types()[settings.mode].driven_share(settings):
+        raise InputError(
+            f"{settings.mode} mode with the learned profile needs a model: name one, or give "
+            "--lap-s and a --profile of constant, power-law or inverse"
+        )
+    if settings.lap_s is None:
+        raise InputError("without a model, the lap time is unknown: give --lap-s (lap_s)")
+    return settings.changed(profile="constant") if settings.profile == "learned" else settings

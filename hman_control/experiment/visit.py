@@ -1,32 +1,39 @@
 """Stepping through a visit without ever blocking the caller's loop."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from time import perf_counter
-from typing import Literal, Self
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Literal, Self, cast, get_args
 
 import msgspec
 
-from hman_control.control.tasks import Task
+from hman_control.curves.curve import Curve
 from hman_control.experiment.conditions import Condition
 from hman_control.experiment.folder import VisitFolder
-from hman_control.experiment.plan import Step
-from hman_control.experiment.preparation import prepare_tasks, train_block
+from hman_control.experiment.plan import Planned, Step
+from hman_control.experiment.preparation import prepare_trials, train_block
 from hman_control.experiment.results import update_results
-from hman_control.experiment.runner import Advance, Gate, VisitState
-from hman_control.experiment.simulation import Headway, cue_person
+from hman_control.experiment.runner import LONGEST_LAPSE, GoAhead, TrialRunner
+from hman_control.experiment.simulation import StallCheck, cue_person
 from hman_control.files.trials.metadata import SOUND, Outcome
 from hman_control.files.trials.trial import Trial, account_of
 from hman_control.files.visits import Attempt, checked_reason
-from hman_control.runtime.session import ATTENTION, Session
+from hman_control.runtime.session import Session
 from hman_drivers.errors import HmanError, InputError
+from hman_drivers.keys import one_of
 
+VisitState = Literal["working", "resting", "waiting", "countdown", "running", "halted", "done"]
+Advance = Literal["trial", "block", "auto"]
+"""The operator starts every trial, or every block, or has chosen that countdowns alone do."""
 Trouble = Literal["input", "robot"]
 STAND_BY = "Let go of the handle, and wait for the operator."
 
 
 class VisitStatus(msgspec.Struct, frozen=True, kw_only=True):
-    """It describes the step that is running, or else the one that comes next."""
+    """Where a visit stands: at the step that is running, or else the one that comes next."""
 
     state: VisitState
     simulated: bool
@@ -55,71 +62,43 @@ class VisitStatus(msgspec.Struct, frozen=True, kw_only=True):
     slowdown: float | None = None
 
 
-def status_of(
-    folder: VisitFolder,
-    step: Step | None,
-    state: VisitState,
-    left: float,
-    message: str,
-    trouble: Trouble | None,
-    paused: bool,
-) -> VisitStatus:
-    """Describe a visit whose next step is `step`."""
-    plan = folder.plan
-    blocks = plan.protocol.blocks
-    status = VisitStatus(
-        state=state,
-        simulated=plan.profile.simulated,
-        trials=len(plan.trials),
-        blocks=len(blocks),
-        seconds_left=left if state in ("resting", "countdown") else None,
-        message=message,
-        trouble=trouble,
-        paused=paused,
-        slowdown=folder.journal.slowdown,
-    )
-    if step is None:
-        return status
-    condition, last = step.condition, folder.last(step)
-    at_hand = state in ("waiting", "countdown", "running")
-    return msgspec.structs.replace(
-        status,
-        trial=step.trial,
-        attempt=last.number + (not last.open) if last else 1,
-        block_number=blocks.index(step.block) + 1,
-        block=step.block.name,
-        activity=step.block.do,
-        condition=condition.name if condition else "",
-        hands_off=bool(condition and condition.hands_off),
-        instructions=(
-            STAND_BY
-            if state == "halted"
-            else condition.instructions
-            if condition and at_hand
-            else step.block.instructions
-        ),
-    )
+def needs_operator(step: Step, previous: Step | None, advance: str) -> bool:
+    """Tell whether a trial needs a go-ahead of its own, after the trial before it."""
+    # Only the operator can see that the person has let go, or has taken hold again.
+    if any(each and each.condition and each.condition.hands_off for each in (step, previous)):
+        return True
+    new_block = previous is None or previous.block is not step.block
+    return advance == "trial" or (advance == "block" and new_block)
 
 
 class Visit:
-    """Runs a folder's visit on a session that was opened with `folder.plan.profile`.
+    """A folder's visit as it runs, on a session that was opened with `folder.plan.profile`.
 
-    Call `poll` and `pump` in turn, and everything else from the same thread; any may call `stop`.
-    Slow work is done on another thread, and no trial starts while it lasts.
+    It gives a `TrialRunner` one trial after another. Call `poll` and `pump` in turn, and everything
+    else from the same thread; any may call `stop`. Slow work is done on another thread, and no
+    trial starts while it lasts.
     """
 
-    def __init__(self, folder: VisitFolder, session: Session, advance: Advance = "block") -> None:
-        self.folder, self.session, self.plan = folder, session, folder.plan
-        self.plan.require_session(session)
-        countdown = self.plan.protocol.outline.countdown_s
-        self._gate = Gate(advance, countdown, session.profile.simulated)
+    def __init__(
+        self, folder: VisitFolder, session: Session | TrialRunner, advance: Advance = "block"
+    ) -> None:
+        self.runner = session if isinstance(session, TrialRunner) else TrialRunner(session)
+        self.folder, self.session, self.plan = folder, self.runner.session, folder.plan
+        self.plan.require_session(self.session)
+        self._advance = one_of("way to advance", advance, get_args(Advance))
+        self._unattended = self.session.profile.simulated and self._advance == "auto"
+        if self._unattended:
+            self.runner.longest_lapse = math.inf
         self._worker = ThreadPoolExecutor(1, "hman-visit")
         self._job: Future[None] | None = None
-        self._tasks: dict[Condition, Task] | None = None
+        self._trials: dict[Condition, Planned] | None = None
+        self._begun: Future[Trial] | None = None
+        """Of the trial that the runner has been given."""
         self._attempt: Attempt | None = None
         self._resting: Attempt | None = None
         self._pending = folder.pending()
-        self._headway = Headway(session)
+        self._previous: Step | None = None
+        self._stall_check = StallCheck(self.session)
         self._stale = True
         self._trouble: Trouble | None = None
         self._state: VisitState = "working"
@@ -134,19 +113,50 @@ class Visit:
     @property
     def status(self) -> VisitStatus:
         """Where the visit stood at the last `poll`."""
-        step = self._pending[0] if self._pending else None
-        left = self._gate.seconds_left(self._now())
-        return status_of(
-            self.folder, step, self._state, left, self._message, self._trouble, self._gate.held
+        state, blocks = self._state, self.plan.protocol.blocks
+        status = VisitStatus(
+            state=state,
+            simulated=self.plan.profile.simulated,
+            trials=len(self.plan.trials),
+            blocks=len(blocks),
+            seconds_left=self.runner.seconds_left if state in ("resting", "countdown") else None,
+            message=self._message,
+            trouble=self._trouble,
+            paused=self.runner.held,
+            slowdown=self.folder.journal.slowdown,
         )
+        if not self._pending:
+            return status
+        step = self._pending[0]
+        condition, last, instructions = (
+            step.condition,
+            self.folder.last(step),
+            step.block.instructions,
+        )
+        if condition and state in ("waiting", "countdown", "running"):
+            instructions = condition.instructions
+        return msgspec.structs.replace(
+            status,
+            trial=step.trial,
+            attempt=last.number + (not last.open) if last else 1,
+            block_number=blocks.index(step.block) + 1,
+            block=step.block.name,
+            activity=step.block.do,
+            condition=condition.name if condition else "",
+            hands_off=bool(condition and condition.hands_off),
+            instructions=STAND_BY if state == "halted" else instructions,
+        )
+
+    @property
+    def curve(self) -> Curve | None:
+        """The curve of the step that is running or comes next, if that is a trial."""
+        condition = self._pending[0].condition if self._pending else None
+        return condition.spec.curve if condition else None
 
     def poll(self) -> VisitStatus:
         """Do whatever is due, and return at once."""
-        self._gate.look(self._now())
-        if self.session.fault is not None:
-            self._gate.hold()
         try:
-            self._state = self._advance()
+            self._state = self._step()
         except HmanError as error:
             self._state = "waiting"
             self._hold(str(error), "input" if isinstance(error, InputError) else "robot")
@@ -159,21 +169,20 @@ class Visit:
         else:
             self.session.pump()
 
-    def proceed(self) -> None:
+    def proceed(self, go_ahead: GoAhead | None = None) -> None:
         """Give the go-ahead that the visit is waiting for. It is never kept for later."""
         if self._state != "waiting" or self.session.fault is not None:
             cure = "reset the fault first" if self.session.fault else f"it is {self._state}"
             raise InputError(f"the visit is not waiting for a go-ahead: {cure}")
+        self.runner.proceed(go_ahead)
         self._trouble, self._message, self._state = None, "", "working"
-        self._gate.open()
 
     def pause(self) -> None:
         """Have the next trial wait for `proceed`. A running one goes on to its end."""
-        self._gate.hold()
+        self.runner.hold()
 
     def stop(self, reason: str = "emergency stop", outcome: Outcome = "stopped") -> None:
         """Cut the motors at once. Going on takes the session's `reset`, and then `proceed`."""
-        self._gate.hold()
         self.session.stop(reason, outcome)
 
     def skip(self, reason: str, whole_block: bool = False) -> None:
@@ -185,37 +194,39 @@ class Visit:
         steps = [each for each in self._pending if each.block is step.block]
         self._amend(lambda: self.folder.skip(steps if whole_block else [step], reason))
         if step.block.do == "rest":
-            self._gate.rest(0.0, self._now())
+            self.runner.rest(0.0)
 
     def redo(self, reason: str, trial: int | None = None) -> None:
         """Reject a trial, by default the last one tried, and wait to do it again."""
         reason = checked_reason(reason)
         self._amend(lambda: self.folder.reject(self.folder.tried(trial), reason))
-        self._tasks = None
+        self._trials = None
 
     def close(self) -> None:
         """Stop any running trial, finish the slow work, and bring the results up to date."""
+        self.runner.hold()
+        self.runner.cancel()
         if self._attempt is not None:
-            self.stop("the visit was closed", "interrupted")
-            while (trial := self.session.poll()) is None and self.session.task is not None:
-                self.session.pump()
-            self._end_trial(trial or self.session.last_trial)
+            self.session.abort("the visit was closed", "interrupted")
+            if trial := self.runner.poll():
+                self._end_trial(trial)
+        self.runner.rest(0.0)
+        self.runner.longest_lapse = LONGEST_LAPSE
         self._worker.shutdown()
         self._end_rest("interrupted")
         update_results(self.folder)
 
-    def _now(self) -> float:
-        if not self.session.simulated_time:
-            return perf_counter()
-        return self.session.latest.clock if self.session.latest else 0.0
-
-    def _advance(self) -> VisitState:
-        if self._attempt is not None:
-            self.session.expect_attention(ATTENTION)
-            if (trial := self.session.poll()) is None and self.session.task is not None:
-                self._headway.check()
-                return "running"
-            self._end_trial(trial or self.session.last_trial)
+    def _step(self) -> VisitState:
+        if trial := self.runner.poll():
+            self._end_trial(trial)
+        if self._begun and self._begun.done() and (error := self._begun.exception()):
+            if self._attempt is not None:
+                self.folder.end(self._attempt, "fault", str(error))
+            self._begun, self._attempt, self._stale = None, None, True
+            raise error
+        if self.runner.state == "running":
+            self._stall_check.check()
+            return "running"
         if self._job is not None:
             if not self._job.done():
                 return "working"
@@ -236,16 +247,24 @@ class Visit:
         step = self._pending[0]
         if step.block.do == "train":
             return self._work(lambda: self._train(step))
-        if self._tasks is None:
+        if self._trials is None:
             return self._work(self._prepare)
         if step.condition is None:
             return self._rest(step)
-        if step.condition not in self._tasks:
+        if step.condition not in self._trials:
             raise InputError(f"the model {step.condition.model} was not trained: skip this block")
-        state = self._gate.state(step, self._now())
-        if state == "running":
-            self._start(step, step.condition, self._tasks[step.condition])
-        return state
+        if self._begun is not None:
+            return cast(VisitState, self.runner.state)
+        spec, task = self._trials[step.condition]
+        self._begun = self.runner.submit(
+            replace(spec, labels=self.plan.labels(step)),
+            partial(self._begin_attempt, step, step.condition),
+            task,
+            countdown=self.plan.protocol.outline.countdown_s,
+            ask_first=not self._unattended and needs_operator(step, self._previous, self._advance),
+            waits=True,
+        )
+        return self._step()
 
     def _work(self, job: Callable[[], None]) -> VisitState:
         self._job = self._worker.submit(job)
@@ -258,12 +277,12 @@ class Visit:
             self._message = f"{self._message}\n{error}: it is tried again after each trial".lstrip()
 
     def _train(self, step: Step) -> None:
-        self._tasks, self._stale = None, True
+        self._trials, self._stale = None, True
         train_block(self.folder, step, self.session.rig)
 
     def _prepare(self) -> None:
         journal = self.folder.journal
-        self._tasks = prepare_tasks(self.folder, self.session.rig)
+        self._trials = prepare_trials(self.folder, self.session.rig)
         used = [attempt.slowdown for attempt in journal.attempts if attempt.slowdown]
         if used and journal.slowdown and journal.slowdown < used[-1]:
             self._message = (
@@ -271,13 +290,13 @@ class Visit:
                 f"their tempo. Earlier trials ran at {used[-1]:.3f}."
             )
             if not self.plan.rehearsal:
-                self._gate.hold()
+                self.runner.hold()
 
     def _rest(self, step: Step) -> VisitState:
         if self._resting is None:
             self._resting = self.folder.begin(step)
-            self._gate.rest(step.block.duration_s, self._now())
-        if self._gate.seconds_left(self._now()):
+            self.runner.rest(step.block.duration_s)
+        if self.runner.seconds_left:
             return "resting"
         self._end_rest("completed")
         self._stale, self._pending = True, self.folder.pending()
@@ -288,27 +307,21 @@ class Visit:
             self.folder.end(self._resting, outcome)
             self._resting = None
 
-    def _start(self, step: Step, condition: Condition, task: Task) -> None:
-        folder = self.folder
-        attempt = folder.begin(step, folder.journal.slowdown if condition.settings else None)
+    def _begin_attempt(self, step: Step, condition: Condition) -> Path:
+        folder, powered = self.folder, condition.spec.settings is not None
+        self._attempt = folder.begin(step, folder.journal.slowdown if powered else None)
+        self._message, self._stall_check = "", StallCheck(self.session)
         cue_person(self.session, condition.hands_off)
-        try:
-            self.session.start(task, folder.path / attempt.file, self.plan.labels(step))
-        except HmanError as error:
-            folder.end(attempt, "fault", str(error))
-            self._stale = True
-            raise
-        self._attempt, self._message, self._headway = attempt, "", Headway(self.session)
-        self.session.expect_attention(ATTENTION)
+        return folder.path / self._attempt.file
 
-    def _end_trial(self, trial: Trial | None) -> None:
+    def _end_trial(self, trial: Trial) -> None:
         step, attempt = self._pending[0], self._attempt
-        assert trial is not None
         assert attempt is not None
         ended = trial.metadata.ended
         self.folder.end(attempt, ended.outcome, ended.reason)
-        self._attempt, self._stale, self._pending = None, True, self.folder.pending()
-        self._gate.passed(step, self._now())
+        self._begun, self._attempt, self._previous = None, None, step
+        self._stale, self._pending = True, self.folder.pending()
+        self.runner.rest(step.condition.rest_s if step.condition else 0.0)
         if ended.outcome not in SOUND:
             self._hold(account_of(trial), "robot")
         elif ended.outcome != "completed":
@@ -316,12 +329,14 @@ class Visit:
 
     def _hold(self, message: str, trouble: Trouble | None = None) -> None:
         self._message, self._trouble = message, trouble
-        self._gate.hold()
+        self.runner.hold()
 
     def _amend(self, change: Callable[[], None]) -> None:
         if self._job is not None or self._attempt is not None:
             raise InputError(f"the visit is {self._state}: try again between trials")
-        self._gate.hold()
+        self.runner.hold()
+        self.runner.cancel()
+        self._begun = None
         try:
             change()
         finally:

@@ -7,9 +7,8 @@ import msgspec
 
 from hman_control.files.reading import MEGABYTE, read_text, require_not_samples
 from hman_control.files.writing import PathLike, key_per_line, write_atomically
-from hman_control.learning.model import Model
-from hman_control.learning.paper.model import PaperModel
-from hman_control.learning.style.model import StyleModel
+from hman_control.learning.methods import METHODS, model_type
+from hman_control.learning.model import Model, TrainedModel
 from hman_drivers.errors import InputError, require_not_newer
 
 FORMAT_VERSION = 1
@@ -22,6 +21,11 @@ def load_model(source: Model | PathLike) -> Model:
         if not hasattr(source, "generator"):
             raise InputError(f"expected a model or the path of one, not {type(source).__name__}")
         return source
+    return read_model_file(source)
+
+
+def read_model_file(source: PathLike) -> TrainedModel:
+    """Return the trained model in a file."""
     require_not_samples(Path(source))
     try:
         record = msgspec.json.decode(read_text(source, LARGEST))
@@ -37,12 +41,12 @@ def save_model(model: Model, path: PathLike, force: bool = False) -> None:
 
 def model_record(model: Model) -> dict[str, object]:
     """Return what a model's file holds, as plain values."""
-    if not isinstance(model, StyleModel | PaperModel):
+    if not isinstance(model, TrainedModel):
         raise InputError(f"only a trained model can be saved, not {type(model).__name__}")
-    return {"format_version": FORMAT_VERSION, **msgspec.to_builtins(model)}
+    return {"format_version": FORMAT_VERSION, **model.record()}
 
 
-def model_from_record(record: object, source: str) -> Model:
+def model_from_record(record: object, source: str) -> TrainedModel:
     """Undo `model_record`. `source` names the record in errors."""
     if not isinstance(record, dict) or not {"format_version", "method"} <= record.keys():
         raise InputError(f"{source} is not a model made by `hman train`")
@@ -51,8 +55,9 @@ def model_from_record(record: object, source: str) -> Model:
     require_not_newer(source, version, FORMAT_VERSION)
     if type(version) is not int or version != FORMAT_VERSION:
         raise InputError(f"{source} is a damaged model: its format_version is {version!r:.20}")
+    if (method := fields["method"]) not in METHODS:
+        raise InputError(f"{source} is a damaged model: its method is {method!r:.40}")
     try:
-        model: Model = msgspec.convert(fields, StyleModel | PaperModel)
+        return msgspec.convert(fields, model_type(method))
     except msgspec.ValidationError as error:
         raise InputError(f"{source} is a damaged model: {error}") from None
-    return model

@@ -50,7 +50,9 @@ def require_writable(path: Path, force: bool) -> None:
 
 def require_apart(output: Path, inputs: Iterable[PathLike]) -> None:
     """Refuse an output that is one of the input files, under whatever name."""
-    for source in inputs:
+    names = [os.fspath(source) for source in inputs]
+    # A name can point into its file, as in drawing.svg#id and fields.py:curl.
+    for source in {*names, *(name.rpartition(mark)[0] for name in names for mark in "#:")}:
         same = False
         with suppress(OSError, ValueError):
             same = output.is_file() and output.samefile(source)

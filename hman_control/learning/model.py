@@ -1,23 +1,26 @@
-"""What the controller needs of a learned model: a reference that it can step."""
+"""What the controller needs of a model, and what a method's trained model adds to that."""
 
-from typing import Literal, Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, runtime_checkable
 
-from hman_control.curves.curve import Curve
+import msgspec
+
+if TYPE_CHECKING:
+    from hman_control.arrays import Array
+    from hman_control.curves.curve import Curve
 
 PathKind = Literal["exact", "personal"]
-
 Motion = tuple[float, float, float, float]
 """x, y, vx, vy."""
 
 
 class Generator(Protocol):
-    """A self-looped motion along one curve, in the curve's direction.
+    """A motion along one curve, in the curve's direction.
 
-    The servo unpickles it and steps it every tick, so it needs NumPy alone, holds no closures,
-    and allocates nothing that outlives a step.
+    The servo gets a copy of it and steps that every tick, so it must never wait.
     """
 
-    curve: Curve
+    curve: "Curve"
     s: float
     """Progress along `curve` in metres. On a closed curve it keeps growing, lap after lap."""
 
@@ -31,13 +34,53 @@ class Generator(Protocol):
         """
 
     def velocity_at(self, s: float, x: float, y: float) -> tuple[float, float]:
-        """Return the ELM's velocity for a hand at (x, y), whose closest point is at `s`."""
+        """Return the model's velocity for a hand at (x, y), whose closest point is at `s`."""
 
 
 class Model(Protocol):
-    """A person's learned way of tracing."""
+    """A way of tracing any curve."""
 
     def generator(
-        self, curve: Curve, path: PathKind = "exact", variability_seed: int | None = None
+        self, curve: "Curve", path: PathKind = "exact", variability_seed: int | None = None
     ) -> Generator:
         """Return a generator at the start of `curve`. A seed adds lap-to-lap variability."""
+
+
+@runtime_checkable
+class AdaptiveModel(Model, Protocol):
+    """A model whose tempo and linear readouts can follow a partner."""
+
+    def activations(self, curve: "Curve", s: "Array") -> "Array":
+        """Return the hidden layer's activations, with a row per place `s`."""
+
+    def speed_weight_room(self) -> "Array":
+        """Return how far each weight of the speed readout may change."""
+
+    def with_readouts(self, speed: "Array", offset: "Array", widening: float) -> Self:
+        """Return the model with these changes of weights, and so many more metres of offset."""
+
+    def retimed(self, tempo: float) -> Self:
+        """Return the model that moves as this one does at `tempo`, or as near as it can."""
+
+
+class TrainedModel(msgspec.Struct, frozen=True, kw_only=True, tag_field="method"):
+    """The base of each method's model. Its fields are its file's keys, and its tag the method."""
+
+    def generator(
+        self, curve: "Curve", path: PathKind = "exact", variability_seed: int | None = None
+    ) -> Generator:
+        """As for `Model`."""
+        raise NotImplementedError
+
+    def record(self) -> dict[str, Any]:
+        """Return the model as plain values, for its own file or a trial's."""
+        record: dict[str, Any] = msgspec.to_builtins(self)
+        return record
+
+    def findings(self) -> dict[str, Any]:
+        """Return the few figures that say how training went, for a client."""
+        return {}
+
+    def description(self, traces: Sequence[str]) -> str:
+        """Return the same for a terminal, given the names of the traces that were trained on."""
+        return f"Trained on {', '.join(traces)}"

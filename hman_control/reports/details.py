@@ -13,10 +13,11 @@ from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
 from hman_control.curves.trace import Trace
 from hman_control.experiment.analyzing import AnalyzedTrace
+from hman_control.experiment.spec import TrialSpec
 from hman_control.files.models import FORMAT_VERSION, model_from_record
 from hman_control.files.trials.metadata import Metadata
-from hman_control.generation import generate
 from hman_control.learning.demonstration import demonstration
+from hman_control.learning.methods import METHODS
 from hman_control.learning.model import Generator, Model, PathKind
 from hman_control.learning.style.training import train_style
 from hman_control.reports import tables
@@ -49,6 +50,12 @@ def modelled(group: Sequence[AnalyzedTrace], curve: Curve, given: Model | None) 
     path: PathKind = "exact" if exact else "personal"
     if given is not None:
         models, origin = {"model": given}, "The model is the one that was named."
+    elif (
+        metadata
+        and metadata.kind == "trace"
+        and (metadata.model or {}).get("method") not in METHODS
+    ):
+        raise InputError("the trial ran with no trained model. Name one with --model")
     elif metadata and metadata.model:
         stored = {"model": metadata.model}
         if metadata.adapted_model and len(group) == 1:
@@ -74,7 +81,7 @@ def modelled(group: Sequence[AnalyzedTrace], curve: Curve, given: Model | None) 
 def _run(model: Model, curve: Curve, path: PathKind) -> Examination:
     # By duration, because a model that stalls would never finish a number of laps.
     seconds = float(np.clip(3 * curve.length / SLOWEST, 5, LONGEST_RUN))
-    run = generate(model, curve, duration=seconds, path=path)
+    run = TrialSpec.tracing(model, curve, duration=seconds, path=path).generated(100)
     travelled = np.cumsum(np.hypot(run.columns["vx"], run.columns["vy"])) * run.t[1]
     rows = slice(int(np.searchsorted(travelled, 3 * curve.length)) + 1)
     found = examine(Trace(run.t[rows], run.xy[rows], "the model's run"), curve)

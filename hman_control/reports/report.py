@@ -153,13 +153,13 @@ def report(
         raise InputError(f"{figures} is a file: name a folder for the figures")
 
     from hman_control.experiment.analyzing import analyzed_traces, is_folder
-    from hman_control.files.models import load_model
+    from hman_control.files.plugins import load_any_model
     from hman_control.reports.figures.style import FORMATS, SINGLE_COLUMN, TEMPLATE, render_figure
     from hman_control.reports.page import Drawn, page
 
     if figure_format not in FORMATS:
         raise UnknownNameError("figure format", figure_format, FORMATS)
-    model = None if model is None else load_model(model)
+    model = None if model is None else load_any_model(model)
     found = list(analyzed_traces(given, curve, generated, (columns, time_unit, length_unit)))
     folders = [Path(each).resolve().name for each in files[: len(given)] if is_folder(each)]
     sections = outline(found, model, by_condition=bool(folders))

@@ -28,6 +28,7 @@ def trials_table(trials: Trials) -> Rows:
         task = "motors off"
         if each.kind == "trace":
             task = f"{each.settings.get('mode')}, {each.settings.get('profile')} profile"
+            task += f", field {each.field['name']}" if each.field else ""
         started = each.started[:19].replace("T", " ")
         hand = None if each.hand == "unknown" else each.hand
         cells = each.participant, hand, each.curve.get("name"), task, started, each.ended.outcome
@@ -42,7 +43,9 @@ def settings_table(trials: Trials) -> Rows:
         | each.settings
         for each in trials.values()
     ]
-    keys = dict.fromkeys(key for column in columns for key in column if column[key] is not None)
+    keys = dict.fromkeys(
+        key for column in columns for key in column if column[key] not in (None, {})
+    )
     return [["", *trials], *([key, *(_shown(each.get(key)) for each in columns)] for key in keys)]
 
 

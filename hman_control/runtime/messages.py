@@ -1,7 +1,7 @@
 """What the supervisor and the servo say to each other, and the link that carries it.
 
-It is a loopback TCP socket, which every platform can poll. Its two ends have proved a secret to
-each other, so they exchange pickles.
+The link is lossless and never blocks. It is a pair of sockets that only these two processes hold,
+so they exchange pickles.
 """
 
 import pickle
@@ -28,10 +28,11 @@ def frame(items: list[object]) -> bytes:
 
 
 class Link:
-    """One end. What the other end has not yet taken waits here."""
+    """One end of the link. What the other end has not yet taken waits here."""
 
     def __init__(self, connection: socket.socket) -> None:
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if connection.family in (socket.AF_INET, socket.AF_INET6):  # A pair is TCP on Windows.
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.setblocking(False)
         self.socket = connection
         self.unsent = bytearray()

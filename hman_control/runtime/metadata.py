@@ -6,10 +6,14 @@ from typing import Any
 
 import msgspec
 
+from hman_control.control.plugins import PluginModel
 from hman_control.control.robot_model import RobotModel
+from hman_control.control.settings import Labels
 from hman_control.control.tasks import RecordingTask, Task, TracingTask
 from hman_control.curves.record import curve_record
-from hman_control.files.trials.metadata import Labels, Metadata
+from hman_control.files.plugins import plugin_record
+from hman_control.files.trials.metadata import Metadata
+from hman_control.learning.model import Model, TrainedModel
 
 
 def plain(value: object) -> Any:
@@ -21,7 +25,7 @@ def pace_of(task: TracingTask, rig: RobotModel) -> dict[str, float]:
     """Return what the limits make of the tempo and the stiffness that were asked for."""
     settings = task.settings
     tempo = task.applied_tempo(rig)
-    stable = rig.stable_gains(rig.spring_delay if settings.mode == "lead" else rig.delay).stiffness
+    stable = rig.stable_gains(rig.spring_delay if task.mode.leads else rig.delay).stiffness
     return {
         "applied_tempo": tempo,
         "slowed_percent": 100 * (1 - tempo / settings.tempo),
@@ -30,12 +34,26 @@ def pace_of(task: TracingTask, rig: RobotModel) -> dict[str, float]:
     }
 
 
+def slowing_of(task: Task, rig: RobotModel) -> str | None:
+    """Say by how much the limits slow a trial, if they do."""
+    if not isinstance(task, TracingTask) or not (pace := pace_of(task, rig))["slowed_percent"] > 0:
+        return None
+    return (
+        f"Slowed by {pace['slowed_percent']:.1f}% to stay within the limits of speed, acceleration "
+        f"and force: a lap takes {pace['planned_lap_s']:.2f} s instead of "
+        f"{task.plan.lap_time / task.settings.tempo:.2f} s."
+    )
+
+
 def describe_trial(
     task: Task, labels: Labels, rig: RobotModel, realtime: bool, simulated_time: bool
 ) -> Metadata:
     """Return the metadata of a trial that is about to start."""
     settings = {"rate_hz": round(1 / rig.period, 6), **plain(task.extent)}
+    model = field = None
     if isinstance(task, TracingTask):
+        model = _model_record(task.plan.model)
+        field = None if task.field is None else plugin_record(task.field.origin)
         settings |= plain(task.settings) | pace_of(task, rig)
     return Metadata(
         software=f"hman-control {version('hman-control')}",
@@ -52,5 +70,12 @@ def describe_trial(
             "profile": plain(rig.profile),
         },
         curve={} if task.curve is None else plain(curve_record(task.curve)),
-        model=plain(task.plan.model) if isinstance(task, TracingTask) else None,
+        model=model,
+        field=field,
     )
+
+
+def _model_record(model: Model) -> dict[str, Any] | None:
+    if isinstance(model, PluginModel):
+        return {"method": "plugin", **plugin_record(model.origin)}
+    return model.record() if isinstance(model, TrainedModel) else None

@@ -10,6 +10,7 @@ from time import perf_counter
 import msgspec
 
 from hman_control.control.controller import Controller
+from hman_control.control.plugins import Hang, PluginError
 from hman_control.control.probe import ProbeController
 from hman_control.control.recording import Recording
 from hman_control.control.robot_model import PersonForce, RobotModel
@@ -19,7 +20,7 @@ from hman_control.control.tasks import ProbeTask, Task, TracingTask
 from hman_control.files.trials.metadata import Ending, Event, Outcome
 from hman_control.runtime import messages
 from hman_control.runtime.sockets import Stream
-from hman_drivers.errors import RobotError
+from hman_drivers.errors import HmanError, RobotError
 from hman_drivers.robot import Clock, Impedance, Robot
 from hman_sim.robot import SimRobot
 
@@ -27,8 +28,14 @@ NO_FORCE = Impedance(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 POWERED = Controller, ProbeController
 
 
+def unexpected(error: BaseException) -> str:
+    """Return one line with the cause and the place of an error that nothing was meant to raise."""
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    return f"internal error in the servo: {error!r}, at {frame.f_code.co_filename}:{line}"
+
+
 class Servo:
-    """Reads, controls, writes and publishes, and obeys the supervisor between ticks."""
+    """The robot's only user. It reads, controls, writes and publishes, and obeys between ticks."""
 
     def __init__(
         self,
@@ -48,7 +55,7 @@ class Servo:
         self._in_trial = False
         self._controller: Controller | None = None
         self._fault: str | None = None
-        self._phase = ServoState.IDLE
+        self._servo_state = ServoState.IDLE
         self._seq = 0
         self._first: float | None = None
         self._last: float | None = None
@@ -89,7 +96,7 @@ class Servo:
                     began += perf_counter() - writing
             elif trial is not None and not trial.goes_on(state, dt):
                 self._end()
-        except Exception as error:
+        except (Exception, Hang) as error:
             self._fail(error)
         self._emit(woke, now, dt, late)
         self._work = perf_counter() - began
@@ -121,9 +128,13 @@ class Servo:
             case messages.Stop(outcome, reason):
                 self.cut(outcome, reason)
             case messages.Start(task) if not self._in_trial:
-                self._start(task)
+                try:
+                    self._start(task)
+                except Exception as error:
+                    reason = self._fail(error)
+                    self._report(messages.Ended(Ending("fault", reason, motors_released=True)))
             case messages.Finish(outcome, reason) if trial is not None:
-                if trial.phase is not ServoState.STOPPING or outcome == "fault":
+                if trial.servo_state is not ServoState.STOPPING or outcome == "fault":
                     self._ending = Ending(outcome, reason)
                 trial.finish()
             case messages.Pause(on) if isinstance(trial, Controller):
@@ -158,7 +169,7 @@ class Servo:
         elif isinstance(task, ProbeTask):
             self._trial = ProbeController(task, self._robot_model, self._state)
         else:
-            self._trial = Recording(task)
+            self._trial = Recording(task.curve, task.extent)
         self._in_trial, self._ending, self._last, self._laps = True, Ending("completed"), None, 0.0
         self._report(messages.Began(self.powered))
 
@@ -181,14 +192,15 @@ class Servo:
         if isinstance(self.robot, SimRobot):
             self.robot.hide()
 
-    def _fail(self, error: Exception) -> None:
-        expected = isinstance(error, RobotError)
-        reason = str(error) if expected else f"internal error in the servo: {error!r}"
+    def _fail(self, error: BaseException) -> str:
+        """Cut the motors, and return the reason."""
+        reason = str(error) if isinstance(error, HmanError) else unexpected(error)
         self.cut("fault", reason)
-        if not isinstance(error, Fault) or isinstance(error, EncoderFault):
+        if not isinstance(error, Fault | PluginError) or isinstance(error, EncoderFault):
             self.gone = reason
-        if not expected:
+        if not isinstance(error, HmanError):
             traceback.print_exception(error)
+        return reason
 
     def _note(self, kind: str, text: str) -> None:
         t = 0.0 if self._first is None else self._clock() - self._first
@@ -198,34 +210,31 @@ class Servo:
         trial, state = self._trial, self._state
         x, y, vx, vy, age, _, _, sync = state
         if trial is None:
-            phase = (
+            servo_state = (
                 ServoState.IDLE if self._fault is None and self.gone is None else ServoState.FAULT
             )
         else:
-            phase, self._laps = trial.phase, trial.laps
-        if isinstance(trial, POWERED):
-            reference, desired, ramp = trial.reference, trial.safety.desired, trial.drive.level
-        else:
-            reference, desired, ramp = (x, y, 0.0, 0.0), (0.0, 0.0), 0.0
-        help_level = trial.help_level if isinstance(trial, Controller) else 0.0
+            servo_state, self._laps = trial.servo_state, trial.laps
         shown = self._in_trial or self._publish_idle
         if self._first is None and shown:
             self._first = woke
         t = 0.0 if self._first is None else woke - self._first
-        person = self._person_force.update(state, dt, self._applied)
-        sample = Sample(
-            *(self._seq, t, x, y, vx, vy, *reference, *self._applied, *desired, *person),
-            *(self._laps, ramp, help_level, sync, age, late, self._work, now),
-            *(STATE_NAMES[phase], int(phase)),
-        )
+        sample = Sample(t, x, y, vx, vy, x, y)
+        sample.fx, sample.fy = self._applied
+        sample.person_fx, sample.person_fy = self._person_force.update(state, dt, self._applied)
+        sample.seq, sample.laps, sample.sync = self._seq, self._laps, sync
+        sample.age, sample.late, sample.work, sample.clock = age, late, self._work, now
+        sample.state, sample.state_code = STATE_NAMES[servo_state], int(servo_state)
+        if isinstance(trial, POWERED):
+            trial.annotate(sample)
         if shown:
             self._seq += 1
             if self._stream is not None:
                 self._stream.publish(sample)
         self._report(sample)
-        if phase is not self._phase:
-            self._phase = phase
-            self._report(Event(t, "state", STATE_NAMES[phase]))
+        if servo_state is not self._servo_state:
+            self._servo_state = servo_state
+            self._report(Event(t, "state", STATE_NAMES[servo_state]))
         if self._in_trial and trial is None:
             self._in_trial = False
             ended, self._controller = self._controller, None

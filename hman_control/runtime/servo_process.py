@@ -1,11 +1,12 @@
 """The servo as a process of its own: it alone holds the robot, and it watches the supervisor."""
 
+import faulthandler
 import gc
-import json
+import os
 import select
 import signal
-import socket
 import sys
+import traceback
 from contextlib import ExitStack, closing, suppress
 from time import perf_counter, sleep
 from typing import cast
@@ -15,8 +16,9 @@ from hman_control.control.sample import Sample
 from hman_control.runtime import messages, realtime
 from hman_control.runtime.messages import Link, frame
 from hman_control.runtime.realtime import Deadlines
-from hman_control.runtime.servo import Servo
+from hman_control.runtime.servo import Servo, unexpected
 from hman_control.runtime.sockets import Stream
+from hman_drivers import launcher
 from hman_drivers.errors import HmanError, InputError
 
 BATCH = 0.0035
@@ -28,7 +30,7 @@ JOINING = 0.25
 
 
 class ReportBuffer:
-    """Reports on their way to the supervisor."""
+    """The reports that are on their way to the supervisor."""
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -61,7 +63,7 @@ class ReportBuffer:
 
 
 class ServoLoop:
-    """Ticks on time until the supervisor leaves or the robot is lost."""
+    """The loop that ticks on time, until the supervisor leaves or the robot is lost."""
 
     def __init__(self, servo: Servo, link: Link, buffer: ReportBuffer, period: float) -> None:
         self._servo, self._link, self._buffer = servo, link, buffer
@@ -140,25 +142,35 @@ def serve(link: Link, buffer: ReportBuffer) -> str:
         return ServoLoop(servo, link, buffer, setup.period).run()
 
 
+def dump_stack_on_death() -> None:
+    """Keep standard output, a file of the supervisor's, for the stack at a crash or on request."""
+    dump = os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    faulthandler.enable(dump)
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGUSR1, dump)
+
+
 def main() -> None:
-    """Dial the supervisor that standard input names, and serve it."""
-    introduction = json.load(sys.stdin)
-    with socket.create_connection(("127.0.0.1", introduction["port"])) as connection:
-        connection.sendall(introduction["secret"].encode())
+    """Serve the supervisor that started this process."""
+    dump_stack_on_death()
+    with launcher.parent() as connection:
         link = Link(connection)
         buffer = ReportBuffer(link)
         try:
             buffer.put(messages.Gone(serve(link, buffer)))
         except HmanError as error:
             buffer.put(messages.Gone(str(error), isinstance(error, InputError)))
+        except BaseException as error:
+            buffer.put(messages.Gone(unexpected(error)))
+            traceback.print_exception(error)
         # The robot is closed. Stay until the supervisor has taken the last sample and hung up.
         while not link.closed:
             select.select([connection], [connection] if link.unsent else [], [])
             link.send()
-            link.receive()
+            with suppress(Exception):
+                link.receive()
 
 
 if __name__ == "__main__":
-    # A supervisor that was ended while it launched this process has nobody left to tell.
-    with suppress(ConnectionRefusedError, json.JSONDecodeError):
-        main()
+    main()

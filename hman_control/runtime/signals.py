@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,11 +38,11 @@ def ringing_on_signals(bell: socket.socket) -> Iterator[None]:
 
 
 @contextmanager
-def stopping_on_signals(stop: Callable[[str], None]) -> Iterator[None]:
+def stopping_on_signals(stop: Callable[[str], None]) -> Iterator[list[int]]:
     """Call `stop` with the reason on each such signal, and raise `KeyboardInterrupt` on leaving.
 
-    Nothing is raised inside the block, so a second Ctrl-C cannot cut the clean-up short. Off the
-    main thread, where Python takes no signals, this does nothing.
+    The block gets the list of the signals so far. Nothing is raised inside it, so a second Ctrl-C
+    cannot cut the clean-up short. Off the main thread, which alone takes signals, it does nothing.
     """
     caught: list[int] = []
     owner = os.getpid()
@@ -56,9 +57,23 @@ def stopping_on_signals(stop: Callable[[str], None]) -> Iterator[None]:
     on_main = threading.current_thread() is threading.main_thread()
     previous = {number: signal.signal(number, handle) for number in _NAMED if on_main}
     try:
-        yield
+        yield caught
     finally:
         for number, handler in previous.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
     if caught:
         raise KeyboardInterrupt
+
+
+@contextmanager
+def waking_main_thread() -> Iterator[Callable[[], None]]:
+    """Yield a function that has the main thread, if this is it, look up from a blocking call."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield lambda: None
+        return
+    main, previous = threading.get_ident(), signal.signal(signal.SIGURG, lambda *_: None)
+    try:
+        yield lambda: signal.pthread_kill(main, signal.SIGURG)
+    finally:
+        if threading.get_ident() == main:
+            signal.signal(signal.SIGURG, previous or signal.SIG_DFL)

@@ -1,20 +1,28 @@
 """The servo in simulated time, inside the caller's process."""
 
+import ctypes
+import sys
+import threading
+import traceback
 from collections import deque
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
+from hman_control.control.plugins import Hang, Origin
 from hman_control.runtime import messages
 from hman_control.runtime.servo import Servo
+from hman_control.runtime.signals import waking_main_thread
 from hman_control.runtime.sockets import Stream
 from hman_drivers.errors import InputError
 
 STRIDE = 0.1
 """Simulated seconds that one `pump` covers."""
+HANG = 1.0
+"""Seconds on the wall clock after which a tick counts as hung."""
 
 
 class SimulatedTime:
-    """Stands in for a `Supervisor`. Time passes only in `pump` and `advance`."""
+    """A stand-in for the `Supervisor`. Time passes only in `pump` and `advance`."""
 
     def __init__(
         self,
@@ -27,6 +35,7 @@ class SimulatedTime:
         self._period, self._deliver, self._review = setup.period, deliver, review
         self._orders: deque[messages.Command] = deque()
         self.now = 0.0
+        self._ticking: int | None = None
         self._stream = Stream(setup.publish, setup.keys) if setup.publish else None
         robot = setup.profile.connect(setup.period, self._clock)
         self.servo = Servo(setup, robot, self._stream, self._clock, deliver)
@@ -38,9 +47,30 @@ class SimulatedTime:
         """Queue an order for before the next tick."""
         self._orders.append(order)
 
-    def guarding_trial(self) -> AbstractContextManager[None]:
-        """Return a block that does nothing, as simulated time has no watchdog."""
-        return nullcontext()
+    @contextmanager
+    def guarding_trial(self, plugins: Sequence[Origin]) -> Iterator[None]:
+        """Break off a tick that hangs in a plug-in. Otherwise simulated time has no watchdog."""
+        over = threading.Event()
+        with ExitStack() as stack:
+            if plugins:
+                wake = stack.enter_context(waking_main_thread())
+                guard = threading.Thread(target=self._guard, args=(over, wake), daemon=True)
+                guard.start()
+                stack.callback(guard.join)
+                stack.callback(over.set)
+            yield
+
+    def _guard(self, over: threading.Event, wake: Callable[[], None]) -> None:
+        seen, looks = self.now, 0
+        while not over.wait(HANG / 4):
+            thread = self._ticking
+            seen, looks = self.now, looks + 1 if thread and self.now == seen else 0
+            if thread and looks >= 4 and not _in_debugger(thread):
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(thread), ctypes.py_object(Hang)
+                )
+                wake()
+                looks = 0
 
     def advance(self, late: float = 0.0) -> None:
         """Take one tick, `late` seconds after it is due."""
@@ -49,7 +79,11 @@ class SimulatedTime:
         while self._orders:
             self.servo.obey(self._orders.popleft())
         self.now += self._period + late
-        self.servo.tick(late)
+        self._ticking = threading.get_ident()
+        try:
+            self.servo.tick(late)
+        finally:
+            self._ticking = None
         if self.servo.gone:
             self.close()
 
@@ -70,3 +104,8 @@ class SimulatedTime:
 
     def _clock(self) -> float:
         return self.now
+
+
+def _in_debugger(thread: int) -> bool:
+    frames = traceback.walk_stack(sys._current_frames().get(thread))
+    return any(frame.f_globals.get("__name__") == "bdb" for frame, _ in frames)

@@ -1,105 +1,44 @@
 """The supervisor's side of a servo process: its orders, its reports and its watchdog."""
 
 import gc
-import hmac
-import json
 import os
-import secrets
+import re
 import select
 import signal
 import socket
-import subprocess
 import sys
+import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from time import perf_counter, sleep
 from typing import cast
 from weakref import WeakSet
 
+from hman_control.control.plugins import Origin
 from hman_control.control.safety.monitors import WATCHDOG
 from hman_control.control.sample import Sample
 from hman_control.files.trials.metadata import Ending
 from hman_control.runtime import messages, realtime
 from hman_control.runtime.messages import Link, frame
 from hman_control.runtime.signals import reason_for, ringing_on_signals
-from hman_drivers.errors import HmanError, RobotError
+from hman_drivers.errors import HmanError
+from hman_drivers.launcher import Child
 
-PATIENCE = 60.0
-ONE_THREAD = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
-
-if sys.platform == "win32":
-    OWN_CONSOLE = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-else:
-    OWN_CONSOLE = 0
-
-
-def child_environment() -> dict[str, str]:
-    """Return the environment of a helper process: one BLAS thread, and this process's modules."""
-    path = os.pathsep.join(map(str, sys.path))
-    return os.environ | dict.fromkeys(ONE_THREAD, "1") | {"PYTHONPATH": path}
-
-
-def launch_servo() -> tuple["subprocess.Popen[bytes]", socket.socket]:
-    """Return the new process and its connection.
-
-    It has a session (on Windows, a console) of its own, so that Ctrl-Z or a closed terminal
-    cannot take both processes at once.
-    """
-    secret = secrets.token_hex(16)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hman_control.runtime.servo_process"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            env=child_environment(),
-            start_new_session=True,
-            creationflags=OWN_CONSOLE,
-        )
-        try:
-            introduction = {"port": listener.getsockname()[1], "secret": secret}
-            assert process.stdin is not None
-            with suppress(OSError), process.stdin:
-                process.stdin.write(json.dumps(introduction).encode())
-            return process, _accept(listener, process, secret.encode())
-        except BaseException:
-            process.kill()
-            process.wait()
-            raise
-
-
-def _accept(
-    listener: socket.socket, process: "subprocess.Popen[bytes]", secret: bytes
-) -> socket.socket:
-    listener.settimeout(0.1)
-    give_up = perf_counter() + PATIENCE
-    while process.poll() is None and perf_counter() < give_up:
-        with suppress(TimeoutError):
-            connection, _ = listener.accept()
-            connection.settimeout(5.0)
-            with suppress(OSError):
-                if hmac.compare_digest(connection.recv(len(secret)), secret):
-                    return connection
-            connection.close()
-    raise RobotError("the servo process did not start")
-
-
+SERVO_MODULE = "hman_control.runtime.servo_process"
 BEAT = 0.012
 """The servo gets a beat for each batch of samples, and this often without them."""
 # Seconds that the servo may be silent, while it is not powering the motors.
 CONNECTING, UNPOWERED, RELEASING = 180.0, 10.0, 0.3
+DUMPING = 0.002
+"""Seconds that a servo which hangs in a plug-in gets to say where, before it is killed."""
 SWITCH_INTERVAL = 0.0005
 """Python's default of 5 ms per turn would let a busy thread keep the watchdog waiting."""
 
 
 class Supervisor:
-    """Runs a servo process. A thread beats, takes its reports, and kills it if it falls silent.
+    """The owner of a servo process. A thread beats, takes its reports, and kills it if silent.
 
     `deliver` is called on that thread with each report, and `review` on each beat. Neither may
     wait. The last report is always a `Gone`.
@@ -112,9 +51,11 @@ class Supervisor:
         review: Callable[[float], None],
     ) -> None:
         self._profile, self._deliver, self._review = setup.profile, deliver, review
-        self._process, connection = launch_servo()
-        self.pid = self._process.pid
-        self._link = Link(connection)
+        self._stack_dump = tempfile.TemporaryFile()  # noqa: SIM115
+        self._child = Child(SERVO_MODULE, role="detached", stdout=self._stack_dump)
+        self.pid = self._child.process.pid
+        self._link = Link(self._child.socket)
+        self._plugins: Sequence[Origin] = ()
         self._bell, self._bell_push = socket.socketpair()
         self._bell_push.setblocking(False)
         self._orders = deque([frame([setup])])
@@ -133,13 +74,15 @@ class Supervisor:
             self._bell_push.send(b"\0")
 
     @contextmanager
-    def guarding_trial(self) -> Iterator[None]:
+    def guarding_trial(self, plugins: Sequence[Origin]) -> Iterator[None]:
         """Keep the watchdog prompt for a trial, and let it hear Ctrl-C for itself."""
+        self._plugins = plugins
         gc.freeze()  # A full collection among SciPy's objects would hold it up for too long.
         try:
             with ringing_on_signals(self._bell_push):
                 yield
         finally:
+            self._plugins = ()
             gc.unfreeze()
 
     def disown(self) -> None:
@@ -159,24 +102,30 @@ class Supervisor:
         self._thread.join()
         self._bell.close()
         self._bell_push.close()
+        self._stack_dump.close()
         self._profile.stand_down()
 
     @realtime.thread_priority(realtime.WATCHDOG)
     def _run(self) -> None:
-        gone, orderly = messages.Gone("the supervisor's watchdog failed"), False
+        gone, how = messages.Gone("the supervisor's watchdog failed"), "failed"
         try:
-            gone, orderly = self._watch()
+            gone, how = self._watch()
         finally:
-            self._link.socket.close()
-            if orderly:
-                with suppress(subprocess.TimeoutExpired):
-                    self._process.wait(2.0)
-            self._process.kill()
-            self._process.wait()
-            self._settle(gone)
+            if how == "silent" and self._plugins and sys.platform != "win32":
+                self._child.process.send_signal(signal.SIGUSR1)
+                sleep(DUMPING)
+            # The link closes as a dying process is taken down, a moment before its status is there.
+            status = self._child.close({"left": 2.0, "died": DUMPING}.get(how, 0.0))
+            released = self._make_safe()
+            if how in ("died", "silent"):
+                gone = messages.Gone(self._cause(gone.reason, status if how == "died" else None))
+            if self._in_trial:
+                reason = self._unconfirmed.reason if self._unconfirmed else gone.reason
+                self._deliver(messages.Ended(Ending("fault", reason, released)))
+            self._deliver(gone)
 
-    def _watch(self) -> tuple[messages.Gone, bool]:
-        """Return how the servo went, and whether it can be left to exit by itself."""
+    def _watch(self) -> tuple[messages.Gone, str]:
+        """Return why the servo is gone, and whether it "left", "died" or fell "silent"."""
         link = self._link
         heard = woke = awake_since = perf_counter()
         while not self._closing:
@@ -194,17 +143,19 @@ class Supervisor:
             reports = cast(list[messages.Report], link.receive())
             for report in reports:
                 if isinstance(report, messages.Gone):
-                    return report, True
+                    return report, "left"
                 self._take(report)
             if link.closed:
-                return messages.Gone("the servo process died"), False
+                return messages.Gone("the servo process died"), "died"
             if reports:
                 heard = perf_counter()
             elif woke - heard > self._timeout:
                 silence = f"the servo process was silent for {1e3 * (woke - heard):.0f} ms"
-                return messages.Gone(silence), False
+                return messages.Gone(silence), "silent"
             self._review(awake_since)
-        return messages.Gone("the session was closed"), self._timeout != CONNECTING
+        return messages.Gone(
+            "the session was closed"
+        ), "" if self._timeout == CONNECTING else "left"
 
     def _take(self, report: messages.Report) -> None:
         match report:
@@ -219,25 +170,40 @@ class Supervisor:
                 self._timeout = RELEASING
             case messages.Ended(ending) if not ending.motors_released:
                 self._unconfirmed, self._timeout = ending, RELEASING
-                return  # The trial ends once `_settle` knows what became of the motors.
+                return  # The trial ends once it is known what became of the motors.
             case messages.Ended():
                 self._in_trial = self._maybe_powered = False
                 self._timeout = UNPOWERED
         if self._unconfirmed is None:
             self._deliver(report)
 
-    def _settle(self, gone: messages.Gone) -> None:
-        """With the servo dead, see to the motors, and only then say how the trial ended."""
-        released = True
-        if self._maybe_powered:
-            try:
+    def _make_safe(self) -> bool:
+        """With the servo dead, see to the motors. Return whether they are known to be at zero."""
+        try:
+            if self._maybe_powered:
                 self._profile.make_safe()
-            except HmanError:
-                released = False
-        if self._in_trial:
-            reason = self._unconfirmed.reason if self._unconfirmed else gone.reason
-            self._deliver(messages.Ended(Ending("fault", reason, released)))
-        self._deliver(gone)
+        except HmanError:
+            return False
+        return True
+
+    def _cause(self, reason: str, status: int | None) -> str:
+        """Add what the exit status, and the stack that the servo dumped, say of its end."""
+        if status is not None:
+            names = {-number: number.name for number in signal.Signals}
+            reason += f" of {names[status]}" if status in names else f" with exit status {status}"
+        self._stack_dump.seek(0)
+        dump = self._stack_dump.read(100_000).decode(errors="replace")
+        frames = [(file, int(line)) for file, line in re.findall(r'File "(.+)", line (\d+)', dump)]
+        for plugin in self._plugins:
+            # faulthandler escapes every letter that is not ASCII.
+            spelt = plugin.file.encode("ascii", "backslashreplace").decode()
+            if lines := [(plugin.file, line) for file, line in frames if file == spelt]:
+                return f"{plugin.failed('hung' if status is None else 'crashed', lines)}: {reason}"
+        if frames and status is not None:
+            reason += ", at {}:{}".format(*frames[0])
+        if self._plugins and not frames:
+            reason += f", in a trial with {' and '.join(map(str, self._plugins))}"
+        return reason
 
 
 _SUPERVISORS: WeakSet[Supervisor] = WeakSet()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from time import sleep
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
 import zmq
@@ -13,43 +13,21 @@ from hman_control.control.sample import Sample
 from hman_control.files.reading import read_bytes
 from hman_control.files.trials.metadata import SOUND
 from hman_control.files.writing import PathLike
+from hman_control.learning.methods import DEFAULT_METHOD
 from hman_control.runtime.endpoints import DEFAULT_COMMANDS, reachable
 from hman_control.runtime.keys import ClientKeys, load_client_keys
 from hman_control.server import replies, requests
 from hman_control.server.connection import Connection, LeaseKeeper
 from hman_drivers.errors import InputError, RobotError
+from hman_drivers.keys import one_of
 
 if TYPE_CHECKING:
     from hman_control.curves.curve import Curve
     from hman_control.learning.model import Model
 
-Setting = bool | int | float | str | None
-
-
-class Placement(TypedDict, total=False):
-    """As for `hman_control.load_curve`."""
-
-    scale: float
-    rotate_deg: float
-    move_m: tuple[float, float]
-    reverse: bool
-
-
-class TrialOptions(TypedDict, total=False):
-    """As for `hman_control.record`. Without `out`, the server chooses a free name."""
-
-    duration: float | None
-    laps: float | None
-    out: str | None
-    force: bool
-    participant: str
-    hand: str
-    notes: str
-    countdown_s: float
-
 
 class Client:
-    """Use it in a `with` block, from any threads. docs/protocol.md describes each command.
+    """A client of `hman serve`, for a `with` block and any threads. See docs/protocol.md.
 
     The first command that needs control takes it, and a thread keeps it until `close`. If this
     process dies, or is held up for `lease_s`, the server cuts the motors. `keys` is a NAME.client
@@ -78,16 +56,18 @@ class Client:
         """Return the state of the robot, the trial and the server."""
         return msgspec.msgpack.decode(self._ask(requests.GetStatus()), type=replies.Status)
 
-    def curve(self) -> replies.Curve | None:
+    def curve(self) -> replies.CurveInfo | None:
         """Return the running trial's curve, or else the loaded one."""
         result = self._ask(requests.GetCurve())
-        curve: replies.Curve | None = msgspec.msgpack.decode(result, type=replies.Curve | None)
+        curve: replies.CurveInfo | None = msgspec.msgpack.decode(
+            result, type=replies.CurveInfo | None
+        )
         return curve
 
-    def events(self, after: int = 0) -> list[replies.Event]:
+    def events(self, after: int = 0) -> list[replies.EventInfo]:
         """Return the recent events whose number is above `after`."""
         return msgspec.msgpack.decode(
-            self._ask(requests.GetEvents(after)), type=list[replies.Event]
+            self._ask(requests.GetEvents(after)), type=list[replies.EventInfo]
         )
 
     def samples(self, newest_only: bool = False) -> Iterator[Sample]:
@@ -122,11 +102,11 @@ class Client:
         """Let another client take control. This stops a powered trial, but not a recording."""
         self._keeper.release()
 
-    def load_curve(self, name: str, **placement: Unpack[Placement]) -> None:
+    def load_curve(self, name: str, **placement: Any) -> None:
         """Load a built-in curve, or a file of the server's data folder."""
-        self.order(requests.LoadCurve(name=name, **placement))
+        self.order(_request(requests.LoadCurve, name=name, **placement))
 
-    def upload_curve(self, curve: "Curve | PathLike", **placement: Unpack[Placement]) -> None:
+    def upload_curve(self, curve: "Curve | PathLike", **placement: Any) -> None:
         """Load a curve, or a curve's file, from this side."""
         if isinstance(curve, str | os.PathLike):
             name, content = _upload(curve)
@@ -134,13 +114,13 @@ class Client:
             from hman_control.curves.record import curve_record
 
             name, content = "curve.json", msgspec.json.encode(curve_record(curve))
-        self.order(requests.LoadCurve(name=name, content=content, **placement))
+        self.order(_request(requests.LoadCurve, name=name, content=content, **placement))
 
-    def load_model(self, name: str) -> replies.Model:
+    def load_model(self, name: str) -> replies.ModelInfo:
         """Load a model from the server's data folder."""
         return _model(self.order(requests.LoadModel(name=name)))
 
-    def upload_model(self, model: "Model | PathLike") -> replies.Model:
+    def upload_model(self, model: "Model | PathLike") -> replies.ModelInfo:
         """Load a model, or a model's file, from this side."""
         if isinstance(model, str | os.PathLike):
             name, content = _upload(model)
@@ -154,24 +134,25 @@ class Client:
         self,
         traces: str | Sequence[str] = (),
         *,
-        method: Literal["style", "paper"] = "style",
+        method: str = DEFAULT_METHOD,
         out: str | None = None,
         force: bool = False,
-    ) -> replies.Model:
+    ) -> replies.ModelInfo:
         """Train on traces of the data folder, by default the last recording, and load the model."""
         names = (traces,) if isinstance(traces, str) else tuple(traces)
         return _model(self.order(requests.Train(names, method, out, force)))
 
-    def record(self, **options: Unpack[TrialOptions]) -> replies.RunningTrial:
-        """Begin recording the loaded curve, with the motors off. `wait` sees it to its end."""
-        result = self.order(requests.Record(**options))
+    def record(self, **options: Any) -> replies.RunningTrial:
+        """Begin recording the loaded curve, with the motors off. `wait` sees it to its end.
+
+        The options are those of `hman_control.record`, with `out`, `force` and `countdown_s`.
+        """
+        result = self.order(_request(requests.StartRecording, **options))
         return msgspec.msgpack.decode(result, type=replies.RunningTrial)
 
-    def trace(
-        self, settings: dict[str, Setting] | None = None, **options: Unpack[TrialOptions]
-    ) -> replies.RunningTrial:
-        """Begin tracing with the loaded model. `settings` change this trial alone."""
-        result = self.order(requests.Trace(settings=settings or {}, **options))
+    def trace(self, settings: dict[str, Any] | None = None, **options: Any) -> replies.RunningTrial:
+        """Begin tracing with the loaded model. `settings`, or keywords, change this trial alone."""
+        result = self.order(_request(requests.StartTracing, settings=settings or {}, **options))
         return msgspec.msgpack.decode(result, type=replies.RunningTrial)
 
     def wait(self) -> replies.EndedTrial:
@@ -184,7 +165,7 @@ class Client:
             raise RobotError(f"{trial.name} was cut short: {trial.reason}")
         return trial
 
-    def set(self, **settings: Setting) -> dict[str, Any]:
+    def set(self, **settings: Any) -> dict[str, Any]:
         """Change fields of `Settings`, now and for later trials, and return them all."""
         result = self.order(requests.Set(settings=settings))
         return msgspec.msgpack.decode(result, type=dict[str, Any])
@@ -214,7 +195,7 @@ class Client:
         **participant: Any,
     ) -> None:
         """Open or resume a visit, which `status().visit` follows. Keywords are as `code="P07"`."""
-        person = requests.Participant(**participant)
+        person = requests.ParticipantKeys(**participant)
         self.order(
             requests.OpenProtocol(name=name, participant=person, advance=advance, centred=centred)
         )
@@ -252,9 +233,13 @@ class Client:
         return self._connection.call(request, self._timeout)
 
 
+def _request(kind: type[requests.LeasedRequest], **keys: Any) -> requests.LeasedRequest:
+    return kind(**{one_of("option", key, kind.__struct_fields__): keys[key] for key in keys})
+
+
 def _upload(file: PathLike) -> tuple[str, bytes]:
     return Path(file).name, read_bytes(file, requests.LARGEST_UPLOAD)
 
 
-def _model(result: msgspec.Raw) -> replies.Model:
-    return msgspec.msgpack.decode(result, type=replies.Model)
+def _model(result: msgspec.Raw) -> replies.ModelInfo:
+    return msgspec.msgpack.decode(result, type=replies.ModelInfo)

@@ -20,7 +20,7 @@ from hman_control.server.pending import Pending
 from hman_control.server.replies import encode_reply
 from hman_control.server.requests import RefusedError
 from hman_control.server.status import StatusSource
-from hman_control.server.steering import OrderTaker
+from hman_control.server.steering import Steering
 
 OPTIONS = {zmq.MAXMSGSIZE: 32_000_000, zmq.RCVHWM: 2, zmq.SNDHWM: 500}
 """A longer frame drops its connection. A flood's backlog stays with its sender."""
@@ -32,22 +32,21 @@ REST, LONGEST_REST = 2.0, 0.01
 
 
 class CommandServer:
-    """Takes commands for a session, on a thread of its own. Use it in a `with` block.
+    """A session's command socket, served by a thread of its own. Use it in a `with` block.
 
-    Without an `operator`, other code drives the session, and clients can only watch, mark, point
-    and stop; that code tells them more through `board`. An `Attendant` also lets one of them say
-    when to begin. The session's keys hold here too.
+    Without `steering`, clients can only watch, mark, point and stop; the code that drives the
+    session tells them more through `board`. The session's keys hold here too.
     """
 
     def __init__(
-        self, session: Session, listen: str = DEFAULT_COMMANDS, operator: OrderTaker | None = None
+        self, session: Session, listen: str = DEFAULT_COMMANDS, steering: Steering | None = None
     ) -> None:
         self.session = session
         keep_freed_memory()  # A flood of large frames would otherwise cost ticks.
         self._listener = Listener(zmq.ROUTER, listen, session.keys, "listen", OPTIONS)
         self.endpoint = self._listener.endpoint
-        self.board = StatusSource(session, operator)
-        self._dispatcher = Dispatcher(session, operator, self.board)
+        self.board = StatusSource(session, steering)
+        self._dispatcher = Dispatcher(session, steering, self.board)
         self._pending = Pending()
         self._counts: Counter[bytes] = Counter()
         self._window_ends = 0.0

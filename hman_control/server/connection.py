@@ -28,7 +28,7 @@ RETRYING = 1.0
 
 
 class Connection:
-    """Each call in progress has a socket of its own, so a stop never queues behind another."""
+    """A client's sockets. Each call has one of its own, so a stop never queues behind another."""
 
     def __init__(self, endpoint: str, keys: ClientKeys | None) -> None:
         self.endpoint, self._keys = bindable(endpoint, has_keys=True), keys
@@ -122,7 +122,7 @@ BEATS_PER_LEASE = 5
 
 
 class LeaseKeeper:
-    """Takes a lease, and keeps it alive from a thread."""
+    """A client's lease, which a thread keeps alive."""
 
     def __init__(self, connection: Connection, name: str, lease_s: float, timeout: float) -> None:
         self._connection, self._timeout = connection, timeout
@@ -136,7 +136,7 @@ class LeaseKeeper:
         with self._lock:
             request = requests.TakeControl(self._name, self._seconds, lease=self.lease)
             result = self._connection.call(request, self._timeout)
-            lease = msgspec.msgpack.decode(result, type=replies.Lease).lease
+            lease = msgspec.msgpack.decode(result, type=replies.LeaseInfo).lease
             if lease != self.lease:
                 self._dropped.set()
                 self.lease, self._dropped = lease, threading.Event()

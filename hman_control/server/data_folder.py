@@ -26,7 +26,7 @@ def require_name(name: str, suffixes: tuple[str, ...]) -> None:
 
 
 class DataFolder:
-    """It is made if it is missing."""
+    """The one folder in which clients can name files. It is made if it is missing."""
 
     def __init__(self, root: PathLike) -> None:
         try:

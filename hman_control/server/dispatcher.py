@@ -9,7 +9,7 @@ from hman_control.server.lease import Lease, not_in_control
 from hman_control.server.pending import Steps, awaited
 from hman_control.server.requests import RefusedError
 from hman_control.server.status import StatusSource
-from hman_control.server.steering import OrderTaker
+from hman_control.server.steering import Steering
 from hman_drivers.errors import RobotError
 
 SAVING, CONFIRMING = 1.0, 10.0
@@ -19,10 +19,10 @@ MOST_EVENTS = 10_000
 
 
 class Dispatcher:
-    """Nothing here waits. Whatever takes a while is the operator's, on another thread."""
+    """The answerer of requests. Whatever takes a while goes to the `Steering`, on another thread."""
 
-    def __init__(self, session: Session, operator: OrderTaker | None, board: StatusSource) -> None:
-        self._session, self._operator, self._board = session, operator, board
+    def __init__(self, session: Session, steering: Steering | None, board: StatusSource) -> None:
+        self._session, self._steering, self._board = session, steering, board
         self._lease: Lease | None = None
         self._pointing = False
 
@@ -56,7 +56,7 @@ class Dispatcher:
             case requests.Point() if in_control or lease is None:
                 self._session.point_at(request.place)
                 self._pointing = request.place is not None
-            case _ if self._operator is None:
+            case _ if self._steering is None:
                 raise RefusedError(
                     "unavailable", "another program runs these trials: watch, mark or stop them"
                 )
@@ -64,13 +64,13 @@ class Dispatcher:
                 if lease is None:
                     lease = self._lease = Lease(request.name, request.lease_s)
                     self._board.note("control", f"{lease.holder} took control")
-                return replies.Lease(lease.token, lease.seconds)
+                return replies.LeaseInfo(lease.token, lease.seconds)
             case _ if lease is None or not in_control:
                 raise not_in_control(lease)
             case requests.ReleaseControl():
                 self._end_lease(f"the controlling client ({lease.holder}) left", "stopped")
             case requests.LeasedRequest():
-                return (yield from awaited(self._operator.submit(request, lease)))
+                return (yield from awaited(self._steering.submit(request, lease)))
         return None
 
     def _require_robot(self) -> None:
@@ -79,12 +79,12 @@ class Dispatcher:
 
     def _end_lease(self, reason: str, outcome: Outcome) -> None:
         """Cut a powered trial. A recording runs on to its end."""
-        lease, operator, session = self._lease, self._operator, self._session
+        lease, steering, session = self._lease, self._steering, self._session
         assert lease is not None
-        assert operator is not None
+        assert steering is not None
         lease.end()
         self._lease = None
-        if operator.starting_motors or session.motors_released is None:
+        if steering.runner.may_be_powered:
             session.stop(reason, outcome)
         if self._pointing:
             self._pointing = False
@@ -94,8 +94,6 @@ class Dispatcher:
     def _stop(self, reason: str) -> Steps[replies.Stopped]:
         """Cut the motors, and reply only once it is known what became of them."""
         session, asked = self._session, perf_counter()
-        if self._operator is not None:
-            self._operator.stops += 1
         session.stop(reason)
         if session.fault is None:
             self._board.note("stop", reason)

@@ -2,25 +2,32 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import asdict
 
+from hman_control.control.options import options_of
+from hman_control.control.plugins import Field
+from hman_control.control.settings import Placement
 from hman_control.curves.builtin import BUILTIN_NAMES, builtin_name
 from hman_control.curves.curve import Curve
 from hman_control.curves.record import curve_from_record
 from hman_control.experiment.folder import default_folder
 from hman_control.experiment.plan import VisitPlan, plan_visit
+from hman_control.experiment.protocol import load_protocol
 from hman_control.files.curves import load_curve
-from hman_control.files.models import load_model, save_model
+from hman_control.files.models import read_model_file, save_model
 from hman_control.files.reading import MEGABYTE, read_bytes, read_toml
 from hman_control.files.trials.metadata import read_metadata, sidecar_of
+from hman_control.files.trials.sources import demonstrated
 from hman_control.files.writing import require_writable
-from hman_control.learning.model import Model
+from hman_control.learning.methods import DEFAULT_METHOD, train_model
+from hman_control.learning.model import TrainedModel
 from hman_control.server import requests
 from hman_control.server.data_folder import CURVE, MODEL, TRACE, DataFolder, require_name
 from hman_drivers.errors import InputError, UnknownNameError
@@ -30,26 +37,21 @@ if TYPE_CHECKING:
     from hman_control.experiment.plan import VisitPlan
 
 
-def plan_protocol(
-    request: requests.OpenProtocol, robot: Profile, data: DataFolder
+def read_protocol(
+    request: requests.OpenProtocol, robot: Profile, data: DataFolder, fields: Mapping[str, Field]
 ) -> tuple[VisitPlan, Path]:
-    """Return a visit's plan, and its folder."""
+    """Return a visit's plan and its folder, with no code and no file from outside `data`."""
     path = data.path_of(request.name, (".toml",))
     for text in _texts(read_toml(path)):
         for name in {text, text.strip(), text.rpartition("#")[0]}:
             if "\0" in name or not data.holds(os.path.realpath(path.parent / name)):
                 raise InputError(f"{request.name} names {text!r}, which is outside the data folder")
-    plan = plan_visit(path, robot, rehearse=False, **_person(request))
+    plan = plan_visit(load_protocol(path, fields), robot, **asdict(request.participant))
     folder = data.root.joinpath(*default_folder(plan).parts[-2:])
     links = [folder, *folder.iterdir()] if folder.is_dir() else [folder]
     if not all(data.holds(link.resolve()) for link in links):
         raise InputError(f"{data.name_of(folder)} has a link that leaves the data folder")
     return plan, folder
-
-
-def _person(request: requests.OpenProtocol) -> dict[str, object]:
-    person = request.participant
-    return {key: getattr(person, key) for key in person.__struct_fields__}
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -58,7 +60,7 @@ def _texts(value: object) -> Iterator[str]:
         yield value
     elif isinstance(value, dict):
         for key, item in value.items():
-            if key.casefold() != "instructions":
+            if key.casefold() not in ("instructions", "field"):
                 yield from _texts(item)
     elif isinstance(value, list):
         for item in value:
@@ -71,21 +73,16 @@ def warm_up() -> None:
 
 def warm_up_training() -> None:
     """Import what training needs, which takes longer than the training does."""
-    import_module("hman_control.training")
-    import_module("pandas")
+    import_module(f"hman_control.learning.{DEFAULT_METHOD}.training")
 
 
 def read_curve(request: requests.LoadCurve, data: DataFolder) -> Curve:
     """Return the curve that a request names or carries, placed as it asks."""
 
+    placement = Placement(**request.options(options_of(Placement)))
+
     def placed(source: Curve | str) -> Curve:
-        return load_curve(
-            source,
-            scale=request.scale,
-            rotate_deg=request.rotate_deg,
-            move_m=request.move_m,
-            reverse=request.reverse,
-        )
+        return load_curve(source, **asdict(placement))
 
     name, element = request.name, ""
     if request.content is None and "." not in name:
@@ -106,18 +103,16 @@ def read_curve(request: requests.LoadCurve, data: DataFolder) -> Curve:
             raise InputError(f"{path} is not a curve's record: {error}") from None
 
 
-def read_model(request: requests.LoadModel, data: DataFolder) -> Model:
+def read_model(request: requests.LoadModel, data: DataFolder) -> TrainedModel:
     """Return the model that a request names or carries."""
     with _file(request.name, request.content, data, MODEL) as path:
-        return load_model(path)
+        return read_model_file(path)
 
 
-def train_model(
+def train(
     request: requests.Train, curve: Curve | None, data: DataFolder
-) -> tuple[str, Model]:
+) -> tuple[str, TrainedModel]:
     """Train and save. A trial brings its own curve, and any other trace follows `curve`."""
-    from hman_control.training import train
-
     name = request.out or data.next_name("model", ".json")
     out = data.path_of(name, MODEL)
     require_writable(out, request.force)
@@ -129,17 +124,9 @@ def train_model(
             curves.append(curve)
         else:
             raise InputError(f"{data.name_of(path)} is not a trial: load the curve that it follows")
-    model = train(paths, curves, method=request.method)
+    model = train_model(*demonstrated(paths, curves), request.method)
     save_model(model, out, request.force)
     return name, model
-
-
-def read_protocol(
-    request: requests.OpenProtocol, robot: Profile, data: DataFolder
-) -> tuple["VisitPlan", Path]:
-    """Return a visit's plan and its folder. Only this job pays for importing visits."""
-
-    return plan_protocol(request, robot, data)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from hman_control.runtime.keys import ClientKeys, load_client_keys
 from hman_control.server.client import Client
 from hman_control.server.connection import Connection
 from hman_control.server.lsl_outlets import Outlets, load_pylsl
-from hman_control.server.replies import Event
+from hman_control.server.replies import EventInfo
 from hman_control.server.requests import NoAnswerError
 from hman_drivers.errors import HmanError, InputError
 
@@ -33,14 +33,14 @@ class EventWatch:
 
     def __init__(self, client: Client, endpoint: str, stream: str) -> None:
         self._client, self._endpoint, self._stream = client, endpoint, stream
-        self._events: list[Event] = []
+        self._events: list[EventInfo] = []
         self._last: Event | None = None
         self._met, self._is_ours = 0.0, False
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="hman_events", daemon=True)
         self._thread.start()
 
-    def take(self, newest_clock: float) -> list[Event]:
+    def take(self, newest_clock: float) -> list[EventInfo]:
         """Return the new events, once the stream's newest sample is of their server's time."""
         with self._lock:
             if newest_clock < self._met:

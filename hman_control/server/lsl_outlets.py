@@ -5,11 +5,14 @@ from operator import attrgetter
 from time import perf_counter
 from typing import Any
 
-from hman_control.control.sample import CHANNELS, Sample, channel
-from hman_control.server.replies import Robot
+from hman_control.control.sample import Sample, columns_kept, described
+from hman_control.server.replies import RobotInfo
 from hman_drivers.errors import InputError
 
-NAMES = tuple(name for name in CHANNELS if name not in ("t", "late"))
+_KEPT = [name for name in columns_kept(True, True) if name not in ("t", "late", "state")]
+_FIRST = [*_KEPT[: _KEPT.index("ramp")], "person_fx", "person_fy", "laps"]
+NAMES = tuple(dict.fromkeys(_FIRST + _KEPT))
+"""The channels in order, with all the forces side by side."""
 UNITS = {"m": "meters", "m/s": "meters/second", "N": "newtons", "s": "seconds", "n/a": "none"}
 """XDF spells units out."""
 RESYNCHRONISE = 1.0
@@ -31,7 +34,7 @@ def load_pylsl() -> Any:
 class Outlets:
     """Samples at a nominal rate, and markers at none. Times given are of `perf_counter`."""
 
-    def __init__(self, name: str, rate: float, robot: Robot | None) -> None:
+    def __init__(self, name: str, rate: float, robot: RobotInfo | None) -> None:
         lsl = self._lsl = load_pylsl()
         # With a source's id, a recorder takes up the streams again after a restart.
         source = f"hman-control:{platform.node()}:{name}"
@@ -39,12 +42,12 @@ class Outlets:
         person_force = ("measured" if robot.has_force_sensor else "estimated") if robot else None
         channels = samples.desc().append_child("channels")
         for label in NAMES:
-            described, node = channel(label, person_force), channels.append_child("channel")
-            kind = {"POS": f"Position{described.component.upper()}", "VEL": "Velocity"}
+            column, node = described(label, person_force), channels.append_child("channel")
+            kind = {"POS": f"Position{column.component.upper()}", "VEL": "Velocity"}
             node.append_child_value("label", label)
-            node.append_child_value("unit", UNITS[described.units])
-            node.append_child_value("type", kind.get(described.type, "Misc"))
-            node.append_child_value("description", described.description)
+            node.append_child_value("unit", UNITS[column.units])
+            node.append_child_value("type", kind.get(column.type, "Misc"))
+            node.append_child_value("description", column.description)
         if robot:
             acquisition = samples.desc().append_child("acquisition")
             acquisition.append_child_value("model", robot.name)

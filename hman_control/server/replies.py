@@ -1,18 +1,17 @@
 """What the server answers. docs/protocol.md describes each field."""
 
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
+from hman_control.control.settings import Kind
 from hman_control.server.requests import Id, kind_of
 
 PROTOCOL = 1
 LONGEST_MESSAGE = 2000
 
-Kind = Literal["record", "trace"]
 
-
-class Robot(msgspec.Struct, frozen=True):
+class RobotInfo(msgspec.Struct, frozen=True):
     """The robot that is served."""
 
     name: str
@@ -29,7 +28,7 @@ class Robot(msgspec.Struct, frozen=True):
     limits: dict[str, float | tuple[float, float] | None]
 
 
-class Curve(msgspec.Struct, frozen=True):
+class CurveInfo(msgspec.Struct, frozen=True):
     """A curve to draw. Its points run from its start, in its direction."""
 
     version: int
@@ -39,7 +38,7 @@ class Curve(msgspec.Struct, frozen=True):
     points: list[tuple[float, float]]
 
 
-class Model(msgspec.Struct, frozen=True):
+class ModelInfo(msgspec.Struct, frozen=True):
     """A model, and what its training found."""
 
     name: str
@@ -89,7 +88,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     protocol: int
     state: str
     fault: str | None
-    robot: Robot
+    robot: RobotInfo
     stream: str | None
     controller: str | None
     takes_orders: bool
@@ -97,7 +96,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     busy: list[str]
     curve: str | None
     curve_version: int
-    model: Model | None
+    model: ModelInfo | None
     settings: dict[str, Any]
     upcoming: Upcoming | None
     trial: RunningTrial | None
@@ -105,9 +104,10 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     visit: dict[str, Any] | None
     notice: Notice | None
     last_event: int
+    fields: tuple[str, ...] = ()
 
 
-class Event(msgspec.Struct, frozen=True):
+class EventInfo(msgspec.Struct, frozen=True):
     """Something that happened, at a time of the stream's `t`."""
 
     number: int
@@ -116,7 +116,7 @@ class Event(msgspec.Struct, frozen=True):
     text: str
 
 
-class Lease(msgspec.Struct, frozen=True):
+class LeaseInfo(msgspec.Struct, frozen=True):
     """Control, for as long as the server hears the `lease` every `lease_s`."""
 
     lease: str

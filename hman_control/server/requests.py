@@ -1,12 +1,16 @@
 """Every command, as the msgpack map that asks for it. docs/protocol.md describes them."""
 
 import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
 
+from hman_control.control.options import Option, options_of
+from hman_control.control.settings import RECORD_OPTIONS, TRACE_OPTIONS, Parameter, Placement
+from hman_control.learning.methods import DEFAULT_METHOD, Method
 from hman_drivers.errors import HmanError, InputError, LinkError, RobotError
 
 
@@ -47,7 +51,9 @@ LARGEST_REQUEST, LARGEST_UPLOAD = 64_000, 1_000_000
 Id = int | Annotated[str, Meta(max_length=100)] | None
 Name = Annotated[str, Meta(min_length=1, max_length=250)]
 Text = Annotated[str, Meta(max_length=500)]
-Changes = Annotated[dict[Name, bool | int | float | Text | None], Meta(max_length=100)]
+Changes = Annotated[
+    dict[Name, bool | int | float | Text | dict[Name, Parameter] | None], Meta(max_length=100)
+]
 
 
 class Request(
@@ -113,18 +119,41 @@ class ReleaseControl(Request, frozen=True):
 
 
 class LeasedRequest(Request, frozen=True):
-    """A request that needs control, and a server that runs trials."""
+    """A request that needs the lease, and a server that takes such."""
 
 
-class LoadCurve(LeasedRequest, frozen=True, kw_only=True):
+Extended = TypeVar("Extended", bound="WithOptions")
+
+
+class WithOptions(LeasedRequest, frozen=True):
+    """The base of a request that has options of a trial among its keys."""
+
+    def options(self, known: Mapping[str, Option]) -> dict[str, Any]:
+        """Return those of the `known` options that are given."""
+        values = {name: getattr(self, name, msgspec.UNSET) for name in known}
+        return {name: value for name, value in values.items() if value is not msgspec.UNSET}
+
+
+def _taking(options: Mapping[str, Option]) -> Callable[[type[Extended]], type[Extended]]:
+    """Give a request a key for each option. Its bounds are checked later, in plainer words."""
+    unset = msgspec.UNSET
+    keys = [(name, each.plain_type | msgspec.UnsetType, unset) for name, each in options.items()]
+
+    def extended(base: type[Extended]) -> Any:
+        tag = base.__struct_config__.tag
+        return msgspec.defstruct(
+            base.__name__, keys, bases=(base,), module=__name__, kw_only=True, tag=tag
+        )
+
+    return extended
+
+
+@_taking(options_of(Placement))
+class LoadCurve(WithOptions, frozen=True, kw_only=True):
     """Choose the next trial's curve: built in, in the data folder, or a file's `content`."""
 
     name: Name
     content: bytes | None = None
-    scale: float = 1.0
-    rotate_deg: float = 0.0
-    move_m: tuple[float, float] = (0.0, 0.0)
-    reverse: bool = False
 
 
 class LoadModel(LeasedRequest, frozen=True, kw_only=True):
@@ -138,29 +167,26 @@ class Train(LeasedRequest, frozen=True):
     """Learn a model, save it and load it."""
 
     traces: Annotated[tuple[Name, ...], Meta(max_length=200)] = ()
-    method: Literal["style", "paper"] = "style"
+    method: Method = DEFAULT_METHOD
     out: Name | None = None
     force: bool = False
 
 
-class Start(LeasedRequest, frozen=True):
-    """What both kinds of trial are asked with."""
+class Start(WithOptions, frozen=True):
+    """What both kinds of trial are asked with, beside their options."""
 
-    duration: float | None = None
-    laps: float | None = None
     out: Name | None = None
     force: bool = False
-    participant: str = ""
-    hand: str = "unknown"
-    notes: str = ""
     countdown_s: Annotated[float, Meta(ge=0, le=60)] = 0.0
 
 
-class Record(Start, frozen=True):
+@_taking(RECORD_OPTIONS)
+class StartRecording(Start, frozen=True, tag="record"):
     """Begin a recording, with the motors off."""
 
 
-class Trace(Start, frozen=True):
+@_taking(TRACE_OPTIONS)
+class StartTracing(Start, frozen=True, tag="trace"):
     """Begin a powered trial. Its `settings` hold for it alone."""
 
     settings: Changes = {}
@@ -192,7 +218,7 @@ class Reset(LeasedRequest, frozen=True):
     centred: bool = False
 
 
-class Participant(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class ParticipantKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Who takes part. What is left out is as the protocol says."""
 
     code: Name | None = None
@@ -207,13 +233,13 @@ class OpenProtocol(LeasedRequest, frozen=True, kw_only=True):
     """Check a protocol, and open or resume a participant's visit. It waits for `proceed`."""
 
     name: Name
-    participant: Participant = Participant()
+    participant: ParticipantKeys = ParticipantKeys()
     advance: Literal["trial", "block"] = "block"
     centred: bool = False
 
 
 class VisitRequest(LeasedRequest, frozen=True):
-    """An order for the open visit."""
+    """A request for the open visit."""
 
 
 class Proceed(VisitRequest, frozen=True):
@@ -260,7 +286,19 @@ Anyone = (
     | ReleaseControl
 )
 Visiting = OpenProtocol | Proceed | Hold | Redo | Skip | CloseProtocol
-Known = Anyone | Upload | Visiting | Train | Record | Trace | Set | Pause | Resume | Finish | Reset
+Known = (
+    Anyone
+    | Upload
+    | Visiting
+    | Train
+    | StartRecording
+    | StartTracing
+    | Set
+    | Pause
+    | Resume
+    | Finish
+    | Reset
+)
 COMMANDS = tuple(str(kind.__struct_config__.tag) for kind in Known.__args__)
 UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeError)
 

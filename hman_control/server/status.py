@@ -5,33 +5,33 @@ import threading
 from collections import deque
 from time import perf_counter
 
-from hman_control.control.settings import Settings
 from hman_control.curves.curve import Curve
+from hman_control.experiment.runner import TrialRunner
 from hman_control.files.trials.metadata import Event
 from hman_control.files.trials.trial import Trial
 from hman_control.runtime.metadata import plain
 from hman_control.runtime.session import Session
 from hman_control.server import replies
-from hman_control.server.service import Operator
-from hman_control.server.steering import OrderTaker
+from hman_control.server.steering import Steering
 from hman_control.server.views import curve_view, ended_view, robot_view, running_view
 
 KEPT_EVENTS = 200
 
 
 class StatusSource:
-    """The server's thread reads it. The code that drives the session may `announce` and `show`."""
+    """The source of the status. The code that drives the session may `announce` and `show`."""
 
-    def __init__(self, session: Session, taker: OrderTaker | None) -> None:
-        operator = taker if isinstance(taker, Operator) else None
-        self._session, self._taker, self._operator = session, taker, operator
-        self.data_folder = str(operator.data.root) if operator else None
+    def __init__(self, session: Session, steering: Steering | None) -> None:
+        # Without a client's steering, there is still the status of one that has done nothing.
+        self._session, self._steering = session, steering or Steering(TrialRunner(session))
+        self._data = self._steering.data
+        self.data_folder = str(self._data.root) if self._data else None
         self._notice: tuple[str, float | None] | None = None
         self._next_curve: Curve | None = None
         self._curve: Curve | None = None
-        self._view: replies.Curve | None = None
+        self._view: replies.CurveInfo | None = None
         self._versions = itertools.count(1)
-        self._events: deque[replies.Event] = deque(maxlen=KEPT_EVENTS)
+        self._events: deque[replies.EventInfo] = deque(maxlen=KEPT_EVENTS)
         self._last_event = 0
         self._lock = threading.Lock()
         self._told = session.last_trial
@@ -49,7 +49,9 @@ class StatusSource:
         """Keep an event of the session's."""
         with self._lock:
             self._last_event += 1
-            self._events.append(replies.Event(self._last_event, event.t, event.kind, event.text))
+            self._events.append(
+                replies.EventInfo(self._last_event, event.t, event.kind, event.text)
+            )
 
     def note(self, kind: str, text: str) -> None:
         """Keep an event that happens now."""
@@ -63,22 +65,22 @@ class StatusSource:
             parts = (self._name_of(trial), ended.outcome, ended.reason)
             self.note("trial", ": ".join(filter(None, parts)))
 
-    def events(self, after: int) -> list[replies.Event]:
+    def events(self, after: int) -> list[replies.EventInfo]:
         """Return the kept events whose number is above `after`."""
         with self._lock:
             return [event for event in self._events if event.number > after]
 
-    def curve(self) -> replies.Curve | None:
+    def curve(self) -> replies.CurveInfo | None:
         """Return the running trial's curve, or else the one that comes next."""
-        task, loaded = self._session.task, self._operator.next_curve if self._operator else None
-        curve = task.curve if task else self._next_curve or loaded or self._curve
+        task = self._session.task
+        curve = task.curve if task else self._next_curve or self._steering.next_curve or self._curve
         if curve is not None and curve is not self._curve:
             self._curve, self._view = curve, curve_view(curve, next(self._versions))
         return self._view
 
     def status(self, controller: str | None) -> replies.Status:
         """Return the state of everything."""
-        session, operator, curve = self._session, self._operator, self.curve()
+        session, steering, curve = self._session, self._steering, self.curve()
         task, trial, last = session.task, session.trial, session.last_trial
         running = None
         if task and trial:
@@ -90,23 +92,24 @@ class StatusSource:
             robot=robot_view(session),
             stream=session.endpoint,
             controller=controller,
-            takes_orders=operator is not None,
+            takes_orders=self._data is not None,
             data=self.data_folder,
-            busy=sorted(operator.busy) if operator else [],
+            busy=sorted(steering.busy),
             curve=curve.name if curve else None,
             curve_version=curve.version if curve else 0,
-            model=operator.model if operator else None,
-            settings=plain(operator.settings if operator else Settings()),
-            upcoming=self._taker.upcoming if self._taker else None,
+            model=steering.model,
+            settings=plain(steering.settings),
+            upcoming=steering.upcoming,
             trial=running,
             last_trial=ended_view(last, self._name_of(last)) if last else None,
-            visit=self._taker.visit_view if self._taker else None,
+            visit=steering.visit_view,
             notice=self._present_notice(),
             last_event=self._last_event,
+            fields=steering.field_names,
         )
 
     def _name_of(self, trial: Trial) -> str:
-        return self._operator.data.name_of(trial.path) if self._operator else str(trial.path)
+        return self._data.name_of(trial.path) if self._data else str(trial.path)
 
     def _present_notice(self) -> replies.Notice | None:
         if (notice := self._notice) is None:

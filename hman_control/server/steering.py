@@ -1,210 +1,138 @@
-"""Letting a client attend trials that other code runs."""
+"""The requests of the client in control, carried out on the thread that drives the session."""
 
 import queue
-from abc import ABC, abstractmethod
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
-from time import perf_counter
-from typing import TYPE_CHECKING
 
+from hman_control.control.settings import Settings
+from hman_control.curves.curve import Curve
+from hman_control.experiment.runner import CalledOffError, GoAhead, TrialRunner
+from hman_control.experiment.visit import Visit, VisitStatus
 from hman_control.runtime.metadata import plain
-from hman_control.runtime.session import Session
 from hman_control.server import replies, requests
+from hman_control.server.data_folder import DataFolder
 from hman_control.server.lease import Lease
 from hman_control.server.pending import Pending, Steps
 from hman_control.server.requests import RefusedError
 from hman_drivers.errors import InputError
 
-if TYPE_CHECKING:
-    from hman_control.experiment.visit import Visit, VisitStatus
 
+class Steering:
+    """A client's hold on trials that other code chooses: it starts, pauses and ends them.
 
-@dataclass(frozen=True)
-class Warrant:
-    """What an order was given under: a lease, and the number of stops until then."""
+    Any thread may `submit`. The server's thread reads the attributes, for the status.
+    """
 
-    lease: Lease
-    stops: int
-
-    def require_control(self) -> None:
-        """Refuse if the lease has lapsed."""
-        if not self.lease.alive:
-            raise RefusedError("control", "the lease lapsed before this request was carried out")
-
-
-class OrderTaker(ABC):
-    """Any thread may `submit`, and the one that drives the session carries the orders out."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self.stops = 0
-        """Whoever stops the robot counts that here first, which voids the orders given before."""
-        self.starting_motors = False
-        self.upcoming: replies.Upcoming | None = None
-        self._go_ahead: Warrant | None = None
-        self._called_off = False
+    def __init__(self, runner: TrialRunner) -> None:
+        self.runner, self.session = runner, runner.session
+        self.visit: Visit | None = None
+        self.visit_view: dict[str, object] | None = None
+        self.next_curve: Curve | None = None
+        self.data: DataFolder | None = None
+        self.model: replies.ModelInfo | None = None
+        self.settings = Settings()
+        self.field_names: tuple[str, ...] = ()
+        self.busy: frozenset[str] = frozenset()
+        """Which of loading, training, planning and resetting are under way."""
+        self._left = False
         # SimpleQueue's `get` can miss its timeout and wait for ever, notably after a signal.
-        self._inbox: queue.Queue[tuple[Steps[object], Future[object]]] = queue.Queue()
+        self._queue: queue.Queue[tuple[Steps[object], Future[object]]] = queue.Queue()
         self._pending = Pending()
 
     @property
-    @abstractmethod
-    def visit_view(self) -> dict[str, object] | None:
-        """The open visit, as the status gives it."""
+    def upcoming(self) -> replies.Upcoming | None:
+        """The trial that waits for `proceed` or counts down, unless it is a visit's."""
+        runner, kind = self.runner, self.runner.upcoming
+        if kind is None or self.visit is not None:
+            return None
+        if runner.state in ("countdown", "starting"):
+            return replies.Upcoming(kind, runner.seconds_left)
+        return replies.Upcoming(kind, None) if runner.held else None
 
-    def submit(self, order: requests.LeasedRequest, lease: Lease) -> "Future[object]":
-        """Queue an order. Its future gets the result, or the exception as a result."""
+    def submit(self, request: requests.LeasedRequest, lease: Lease) -> "Future[object]":
+        """Queue a request. Its future gets the result, or the exception as a result."""
         future: Future[object] = Future()
         future.set_running_or_notify_cancel()
-        self._queue(self._carry_out(order, Warrant(lease, self.stops)), future)
+        asked = GoAhead(self.session.stops, lambda: lease.alive)
+        self._queue.put((self._answer(request, asked), future))
         return future
 
-    @abstractmethod
-    def _carry_out(self, order: requests.LeasedRequest, warrant: Warrant) -> Steps[object]: ...
-
-    def _queue(self, steps: Steps[object], future: "Future[object]") -> None:
-        self._inbox.put((steps, future))
-
-    def _take_order(self, within: float) -> None:
+    def poll(self, within: float = 0.0) -> None:
+        """Begin the requests that come `within` so many seconds, and go on with earlier ones."""
         with suppress(queue.Empty):
-            steps, future = self._inbox.get(timeout=within)
-            self._pending.begin(steps, future.set_result)
-
-    def _count_down(
-        self, kind: replies.Kind, seconds: float, check: Callable[[], None]
-    ) -> Steps[None]:
-        before, until = self.upcoming, perf_counter() + seconds
-        try:
-            while (left := until - perf_counter()) > 0:
-                check()
-                self.upcoming = replies.Upcoming(kind, left)
-                yield
-        finally:
-            self.upcoming = before
-
-    def _reset(self, centred: bool, warrant: Warrant) -> Steps[None]:
-        session = self._session
-        while session.task is not None and session.fault is not None:
-            yield
-        self._require_standing(warrant)
-        session.reset(centred)
-        self._keep_stops(warrant)
-        if warrant.stops != self.stops:
-            raise RefusedError("cancelled", "a stop came during the reset")
-
-    def _steer(self, visit: "Visit", order: requests.VisitRequest, warrant: Warrant) -> None:
-        match order:
-            case requests.Proceed():
-                self._require_standing(warrant)
-                visit.proceed()
-                self._go_ahead = warrant
-            case requests.Hold():
-                visit.pause()
-            case requests.Redo():
-                visit.redo(order.reason, order.trial)
-            case requests.Skip():
-                visit.skip(order.reason, order.whole_block)
-
-    def _review_go_ahead(self, visit: "Visit") -> None:
-        """A go-ahead holds only until a stop, and while the lease that gave it is alive."""
-        given = self._go_ahead
-        self.starting_motors = given is not None and self._session.task is None
-        if given is None or not given.lease.alive or given.stops != self.stops:
-            self._go_ahead, self.starting_motors = None, False
-            visit.pause()
-
-    def _keep_stops(self, warrant: Warrant) -> None:
-        """Repeat a stop that a reset, or a new connection, has just wiped out."""
-        if warrant.stops != self.stops:
-            self._session.stop("a stop came during a reset")
-
-    def _require_standing(self, warrant: Warrant) -> None:
-        if warrant.stops != self.stops:
-            raise RefusedError("cancelled", "a stop came after this request")
-        warrant.require_control()
-
-    def _require_wanted(self, warrant: Warrant) -> None:
-        """Refuse to begin a trial that has been stopped, left or finished since it was ordered."""
-        self._require_standing(warrant)
-        if self._called_off:
-            raise RefusedError("cancelled", "the trial was finished before it began")
-
-
-COUNTDOWN = 3.0
-
-
-class Attendant(OrderTaker):
-    """The client says when to begin, and the motors are cut if it goes. It chooses no trial."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._visit: Visit | None = None
-        self._view: dict[str, object] | None = None
-        self._begun = self._left = False
-
-    @property
-    def visit_view(self) -> dict[str, object] | None:
-        """The visit as it stood at the last `attend`."""
-        return self._view
-
-    def await_go_ahead(self, kind: replies.Kind) -> None:
-        """Return once a client has sent `proceed`, and the countdown has run undisturbed."""
-        self.upcoming = replies.Upcoming(kind, None)
-        while not self._begun:
-            self._take_order(0.01)
-            self._pending.advance()
-
-    def attend(self, visit: "Visit", status: "VisitStatus") -> bool:
-        """Be a visit's operator between two of its polls. Return False to leave."""
-        self._visit = visit
-        names = {"protocol": visit.plan.protocol.path.name, "folder": str(visit.folder.path)}
-        self._view = names | plain(status)
-        self._take_order(0.0)
+            for _ in range(max(self._queue.qsize(), 1)):
+                steps, future = self._queue.get(timeout=within)
+                self._pending.begin(steps, future.set_result)
         self._pending.advance()
-        self._review_go_ahead(visit)
+
+    def attend(self, visit: Visit, status: VisitStatus) -> bool:
+        """Be the operator of a visit that other code runs. Return False to leave."""
+        self._show(visit, status, visit.plan.protocol.path.name)
+        self.poll()
         return not self._left
 
-    def _queue(self, steps: Steps[object], future: "Future[object]") -> None:
-        if self._begun:  # The driving thread now waits for its trial, and no order left takes time.
-            Pending().begin(steps, future.set_result)
-        else:
-            super()._queue(steps, future)
+    def _show(self, visit: Visit, status: VisitStatus, protocol: str) -> None:
+        self.visit, self.next_curve = visit, visit.curve or self.next_curve
+        self.visit_view = {"protocol": protocol, "folder": str(visit.folder.path), **plain(status)}
 
-    def _carry_out(self, order: requests.LeasedRequest, warrant: Warrant) -> Steps[object]:
-        warrant.require_control()
-        session, upcoming = self._session, self.upcoming
-        match order:
+    def _answer(self, request: requests.LeasedRequest, asked: GoAhead) -> Steps[object]:
+        require_lease(asked)
+        try:
+            return (yield from self._carry_out(request, asked))
+        except CalledOffError as error:
+            self._require_standing(asked)
+            raise RefusedError("cancelled", str(error)) from None
+
+    def _carry_out(self, request: requests.LeasedRequest, asked: GoAhead) -> Steps[object]:
+        session, runner, visit = self.session, self.runner, self.visit
+        match request:
             case requests.Pause():
                 session.pause()
             case requests.Resume():
                 session.resume()
             case requests.Finish():
-                self._called_off = True
-                session.finish(order.reason)
-            case requests.Reset() if not self._begun:
-                yield from self._reset(order.centred, warrant)
-            case requests.CloseProtocol() if self._visit is not None:
+                if session.task is None:
+                    runner.hold()
+                session.finish(request.reason)
+            case requests.Reset():
+                while session.task is not None and session.fault is not None:
+                    yield
+                self._require_standing(asked)
+                runner.reset(request.centred, asked)
+            case requests.Proceed() if visit:
+                self._require_standing(asked)
+                visit.proceed(asked)
+            case requests.Proceed() if runner.upcoming and runner.held:
+                session.require_ready()
+                runner.proceed(asked)
+                while runner.upcoming and not runner.held:
+                    yield
+                if runner.upcoming:
+                    raise CalledOffError("the trial was called off before it began")
+            case requests.Hold() if visit:
+                visit.pause()
+            case requests.Redo() if visit:
+                visit.redo(request.reason, request.trial)
+            case requests.Skip() if visit:
+                visit.skip(request.reason, request.whole_block)
+            case requests.CloseProtocol() if visit:
                 if session.task is not None:
                     raise InputError("a trial is running: finish or stop it first")
-                self._left = True
-            case requests.VisitRequest() if self._visit is not None:
-                self._steer(self._visit, order, warrant)
-            case requests.Proceed() if upcoming and upcoming.starts_in_s is None:
-                yield from self._begin(upcoming.kind, warrant)
+                self._leave_visit()
             case _:
                 raise RefusedError("unavailable", "the program that runs these trials decides that")
         return None
 
-    def _begin(self, kind: replies.Kind, warrant: Warrant) -> Steps[None]:
-        self._session.require_ready()
-        self._called_off = False
-        yield from self._count_down(kind, COUNTDOWN, lambda: self._require_wanted(warrant))
-        # From here on, a lapsed lease stops the robot, and a stop makes the servo refuse to start.
-        self.starting_motors = kind == "trace"
-        try:
-            self._require_wanted(warrant)
-            self._begun, self.upcoming = True, None
-        finally:
-            self.starting_motors &= self._begun
+    def _leave_visit(self) -> None:
+        self._left = True
+
+    def _require_standing(self, asked: GoAhead) -> None:
+        if asked.stops != self.session.stops:
+            raise RefusedError("cancelled", "a stop came after this request")
+        require_lease(asked)
+
+
+def require_lease(asked: GoAhead) -> None:
+    """Refuse a request whose client no longer has control."""
+    if not asked.present():
+        raise RefusedError("control", "the lease lapsed before this request was carried out")

@@ -1,7 +1,6 @@
 """A session's parts, as clients are told of them."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -14,14 +13,12 @@ from hman_control.runtime.session import Session
 from hman_control.server import replies
 
 POINT_SPACING, MOST_POINTS = 0.0005, 4000
-REPORTED = ("v_c", "kappa_c", "activation", "scale", "penalty", "forecast_error")
-"""The keys of a model's file that say how training went, beside its `report`."""
 
 
-def robot_view(session: Session) -> replies.Robot:
+def robot_view(session: Session) -> replies.RobotInfo:
     """Describe the robot."""
     profile, rig = session.profile, session.rig
-    return replies.Robot(
+    return replies.RobotInfo(
         name=rig.description.name,
         simulated=profile.simulated,
         emulated=profile.emulated,
@@ -37,21 +34,17 @@ def robot_view(session: Session) -> replies.Robot:
     )
 
 
-def curve_view(curve: Curve, version: int) -> replies.Curve:
+def curve_view(curve: Curve, version: int) -> replies.CurveInfo:
     """Return a curve with enough points to draw it with straight lines."""
     count = min(math.ceil(curve.length / POINT_SPACING) + 1, MOST_POINTS, len(curve.points))
     nodes = np.linspace(0, len(curve.points) - 1, count).round().astype(np.intp)
     points = curve.points[nodes].tolist()
-    return replies.Curve(version, curve.name, bool(curve.closed), float(curve.length), points)
+    return replies.CurveInfo(version, curve.name, bool(curve.closed), float(curve.length), points)
 
 
-def model_view(name: str, record: dict[str, Any]) -> replies.Model:
-    """Describe a model, given as plain values."""
-    report = {key: record[key] for key in REPORTED if key in record} | record.get("report", {})
-    return replies.Model(name, record.get("method", ""), report)
-
-
-def running_view(trial: Trial, task: Task, session: Session, name: str) -> replies.RunningTrial:
+def running_view(
+    trial: Trial, task: Task | None, session: Session, name: str
+) -> replies.RunningTrial:
     """Describe a trial with its present settings, and what the limits make of them."""
     settings = trial.metadata.settings
     if isinstance(task, TracingTask):

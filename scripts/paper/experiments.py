@@ -8,10 +8,10 @@ from scipy.stats import fisher_exact
 
 from hman_control.analysis.power_law import fit_power_law
 from hman_control.analysis.results import compared
+from hman_control.api import analyze
 from hman_control.curves.builtin import builtin_curve, harmonics
 from hman_control.curves.curve import Curve
 from hman_control.curves.kinematics import kinematics
-from hman_control.experiment.analyzing import analyze
 from hman_control.learning.paper.generator import Bounds
 from hman_control.learning.paper.network import signed_curvature
 from hman_control.learning.paper.samples import samples

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from hman_control.analysis.knee import estimate_law, margins
 from hman_control.analysis.power_law import PowerLaw, fit_exponent, fit_power_law
+from hman_control.api import analyze
 from hman_control.curves.trace import Trace
-from hman_control.experiment.analyzing import analyze
 from hman_control.files.traces import read_trace
 from hman_drivers.errors import InputError
 from scripts.paper.published import PEOPLE, SETTINGS

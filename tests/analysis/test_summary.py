@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from hman_control.analysis.summary import sparc
+from hman_control.api import analyze
 from hman_control.control.sample import ServoState
 from hman_control.curves.builtin import builtin_curve
 from hman_control.curves.trace import Trace
-from hman_control.experiment.analyzing import analyze
 from hman_drivers.errors import InputError
 from tests.analysis.lawful import lawful
 from tests.support import shared

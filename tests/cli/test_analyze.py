@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from hman_control.api import analyze
 from hman_control.curves.trace import Trace
-from hman_control.experiment.analyzing import analyze
 from hman_control.files.traces import write_trace
 from hman_drivers.errors import InputError
 from tests.analysis.lawful import lawful

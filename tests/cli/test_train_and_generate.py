@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from hman_control.api import generate
 from hman_control.curves.builtin import builtin_curve
 from hman_control.files.models import load_model, save_model
 from hman_control.files.traces import read_trace, write_trace
-from hman_control.generation import generate
 from tests.learning.people import model, traced
 from tests.support import hman
 

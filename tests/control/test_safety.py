@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hman_control.control.modes.base import Demand
 from hman_control.control.modes.guidance import Lookahead
 from hman_control.control.robot_model import RobotModel
 from hman_control.control.safety.monitors import Fault
-from hman_control.control.safety.stage import SafetyStage, limited_motion
+from hman_control.control.safety.stage import Demand, SafetyStage, limited_motion
 from hman_drivers.profile import Limits
 from hman_drivers.robot import Description, State
 from hman_sim.profile import SimProfile

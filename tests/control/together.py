@@ -6,12 +6,12 @@ from functools import cache
 import msgspec
 import numpy as np
 
+from hman_control.api import train
 from hman_control.control.sample import Sample, ServoState
 from hman_control.control.settings import Extent, Settings
 from hman_control.experiment.spec import tracing_task
 from hman_control.runtime import messages
 from hman_control.runtime.simulated_time import SimulatedTime
-from hman_control.training import train
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
 from tests.learning import people

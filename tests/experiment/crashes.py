@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hman_control import plan_visit, run_visit
 from hman_control.experiment import preparation
-from hman_control.running import unattended
+from hman_control.experiment.operating import unattended
 from tests.emulation import eventually
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hman_control.api import generate
 from hman_control.files.models import load_model, model_from_record, save_model
-from hman_control.generation import generate
 from hman_drivers.errors import InputError
 from tests.learning.people import model
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from hman_control.api import train
 from hman_control.curves.builtin import builtin_curve
 from hman_control.curves.trace import Trace
 from hman_control.files.curves import load_curve
-from hman_control.training import train
 from tests.analysis.lawful import drift
 
 EIGHT = builtin_curve("eight")

@@ -7,11 +7,11 @@ import pytest
 import zmq
 
 from hman_control import InputError, make_keys
+from hman_control.api import serve
 from hman_control.runtime.endpoints import bindable, reachable
 from hman_control.runtime.keys import load_client_keys, load_server_keys
 from hman_control.runtime.sockets import Stream
 from hman_control.server.requests import NoAnswerError
-from hman_control.serving import serve
 from tests.server.serving import Plain, Served
 from tests.support import hman
 

@@ -8,12 +8,12 @@ zeroes the target when that is not renewed in time, and when the driver's proces
 import contextlib
 import os
 import signal
-import socket
 import sys
 import threading
 import time
 from pathlib import Path
 
+from hman_drivers import launcher
 from hman_drivers.articares.channel import POLL_PERIOD, Channel
 from hman_drivers.articares.library import Library, first_line
 from hman_drivers.articares.target import FREE, Target
@@ -118,26 +118,14 @@ def serve(path: Path, channel: Channel, linked: threading.Event) -> None:
         library.close()
 
 
-def exit_after_driver(linked: threading.Event) -> None:
-    """End the process once the driver has gone, even from inside a call that never returns."""
-    os.read(sys.stdin.fileno(), 1)
-    if linked.is_set():
-        time.sleep(2 * PARTING_TIME)
-    os._exit(1)
-
-
 def main() -> None:
-    """Take the library's path as the argument, and the channel from a line on standard input."""
-    handle = sys.stdin.readline()
+    """Take the library's path as the argument."""
     if sys.platform == "win32":
         import ctypes
 
         ctypes.windll.winmm.timeBeginPeriod(1)  # Waits otherwise come in steps of 15.6 ms.
-        channel = Channel(socket.fromshare(bytes.fromhex(handle)))
-    else:
-        channel = Channel(socket.socket(fileno=int(handle)))
     linked = threading.Event()
-    threading.Thread(target=exit_after_driver, args=(linked,), daemon=True).start()
+    channel = Channel(launcher.parent(lambda: time.sleep(2 * PARTING_TIME * linked.is_set())))
     try:
         serve(Path(sys.argv[1]), channel, linked)
     except EOFError:

@@ -1,10 +1,6 @@
 """Starting, hearing from and ending the bridge, from the driver's side."""
 
-import contextlib
-import os
-import socket
 import subprocess
-import sys
 import time
 from collections import deque
 from pathlib import Path
@@ -12,7 +8,11 @@ from typing import Any
 
 from hman_drivers.articares.channel import Channel
 from hman_drivers.errors import InputError, LinkError
+from hman_drivers.launcher import Child
 
+BRIDGE = "hman_drivers.articares.bridge"
+QUIET_MONO = {"MONO_DEBUG": "no-gdb-backtrace", "MONO_CRASH_NOFILE": "1"}
+"""A crashing Mono would hold the link for seconds while it runs a debugger on itself."""
 LOAD_TIMEOUT = 30.0
 EXIT_TIMEOUT = 0.7
 
@@ -25,10 +25,8 @@ class BridgeProcess:
             raise InputError(f"no library at {library}: give the path of your Articares.Core.dll")
         self.name = name
         self._inbox: deque[tuple[Any, ...]] = deque()
-        ours, theirs = socket.socketpair()
-        self.channel = Channel(ours)
-        with theirs:
-            self._process = _spawn(library, theirs)
+        self._child = Child(BRIDGE, str(library), env=QUIET_MONO, stderr=subprocess.DEVNULL)
+        self.channel = Channel(self._child.socket)
         try:
             loaded = self._await(LOAD_TIMEOUT, f"{library} did not load in {LOAD_TIMEOUT:g} s")
         except BaseException:
@@ -39,7 +37,7 @@ class BridgeProcess:
 
     @property
     def running(self) -> bool:
-        return self._process.poll() is None
+        return self._child.running
 
     def connect(self, host: str, port: int, timeout: float) -> None:
         """Return once the robot is connected and has confirmed a zero target."""
@@ -75,40 +73,4 @@ class BridgeProcess:
 
     def close(self) -> None:
         """Let the bridge zero the target and leave, and kill it if it does not."""
-        self.channel.close()
-        if self._process.stdin:
-            with contextlib.suppress(OSError):
-                self._process.stdin.close()
-        try:
-            self._process.wait(EXIT_TIMEOUT)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-
-
-def _spawn(library: Path, end: socket.socket) -> subprocess.Popen[bytes]:
-    """Start the bridge in a process group of its own, out of reach of what stops the driver."""
-    command = [sys.executable, "-P", "-m", "hman_drivers.articares.bridge", str(library)]
-    # A crashing Mono would hold the link for seconds while it runs a debugger on itself.
-    env = os.environ | {"MONO_DEBUG": "no-gdb-backtrace", "MONO_CRASH_NOFILE": "1"}
-    env["PYTHONPATH"] = os.pathsep.join(map(str, sys.path))
-    options: dict[str, Any] = {
-        "bufsize": 0,
-        "stdin": subprocess.PIPE,
-        "stdout": subprocess.DEVNULL,
-        "stderr": subprocess.DEVNULL,
-        "env": env,
-    }
-    if sys.platform == "win32":
-        # A virtual environment's python.exe only starts the real one, whose id `share` needs.
-        command[0] = getattr(sys, "_base_executable", sys.executable)
-        env["__PYVENV_LAUNCHER__"] = sys.executable
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-        process = subprocess.Popen(command, creationflags=flags, **options)
-        handle = end.share(process.pid).hex()
-    else:
-        process = subprocess.Popen(command, process_group=0, pass_fds=[end.fileno()], **options)
-        handle = str(end.fileno())
-    assert process.stdin
-    process.stdin.write(f"{handle}\n".encode())
-    return process
+        self._child.close(EXIT_TIMEOUT)

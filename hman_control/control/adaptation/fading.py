@@ -13,7 +13,7 @@ CHANGE = 0.5
 
 
 class HelpFading:
-    """Help is in proportion to the time that the last lap spent outside the tunnel."""
+    """The level of help, in proportion to the time that the last lap spent outside the tunnel."""
 
     def __init__(self, lap_length: float) -> None:
         self.level = self._goal = 1.0

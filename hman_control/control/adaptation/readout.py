@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from hman_control.arrays import Array
 from hman_control.control.adaptation.corrected import CorrectedGenerator
@@ -14,8 +13,7 @@ from hman_control.control.ramp import smoothstep
 from hman_control.control.robot_model import RobotModel, walls_of
 from hman_control.curves.places import Places
 from hman_control.curves.track import Track
-from hman_control.learning.model import Generator
-from hman_control.learning.style.model import FARTHEST, StyleModel
+from hman_control.learning.model import AdaptiveModel, Generator
 
 SPREAD, SPREAD_TIME = 0.015, 0.08
 """The metres, and the seconds of travel, over which what is felt at one place is taken to hold.
@@ -29,6 +27,7 @@ RIDGE = 0.01
 class Readout(NamedTuple):
     """Tables with a row for each of the path's places. Vectors in the plane are complex."""
 
+    model: AdaptiveModel
     places: Places
     activations: Array
     gains: Array
@@ -39,7 +38,7 @@ class Readout(NamedTuple):
     speeds: Array
 
 
-def readout_along(model: StyleModel, generator: Generator, track: Track) -> Readout:
+def readout_along(model: AdaptiveModel, generator: Generator, track: Track) -> Readout:
     """Tabulate a model on the track of its generator. This is too slow for the servo."""
     places, curve = Places.on(track.path), track.curve
     s = np.array([track.progress_at(distance) for distance in places.middles.tolist()])
@@ -57,6 +56,7 @@ def readout_along(model: StyleModel, generator: Generator, track: Track) -> Read
     gram = hidden.T @ hidden
     ridge = RIDGE * np.trace(gram) / len(gram) * np.eye(len(gram))
     return Readout(
+        model,
         places,
         hidden,
         np.linalg.solve(gram + ridge, hidden.T @ spread),
@@ -76,24 +76,21 @@ MOST_SPEED_CHANGE, MOST_SHIFT = 0.5, 0.03
 """The bounds on the changes, in log speed and in metres."""
 MOST_STRAIN = 0.6
 """The bound on the change of shift per metre of path. Below one, no loop or cusp can form."""
-MOST_WEIGHT = 19.0
-"""A model's file holds no larger speed weight."""
 INTERVAL = 0.4
 """Seconds from one change of the readouts to the next, over which each is blended in."""
 
 
 class ReadoutLearning:
-    """Least mean squares on the hidden activations. Every change is checked before it is used."""
+    """A least-mean-squares learner of the readouts. Each change is checked before it is used."""
 
     def __init__(self, plan: Plan, readout: Readout, robot: RobotModel, shifts: bool) -> None:
         """`shifts` lets the path change as well as the speed."""
-        assert isinstance(plan.model, StyleModel)
-        self._plan, self._model, self._readout, self._robot = plan, plan.model, readout, robot
+        self._plan, self._readout, self._robot = plan, readout, robot
         self.generator = CorrectedGenerator(plan.generator, plan.track, readout.places)
         self.fastest_tempo = plan.fastest_tempo(robot)
         self._gains = np.array([SPEED_GAIN, OFFSET_GAIN * shifts]) * readout.places.number
         self._weights = np.zeros((readout.activations.shape[1], 2))
-        self._weight_room = np.maximum(MOST_WEIGHT - np.abs(self._model.network.speed_weights), 0.5)
+        self._weight_room = readout.model.speed_weight_room()
         self._felt = np.zeros((readout.places.number, 2))
         self._since_change = self._since_try = self._laps = 0.0
         self._peaks = self._extremes(readout.speeds, readout.points)
@@ -136,17 +133,11 @@ class ReadoutLearning:
             self.fastest_tempo, self._weights, self._since_change = fastest, weights, 0.0
             self.generator.correct(log_speed, shift)
 
-    def model(self) -> StyleModel:
+    def model(self) -> AdaptiveModel:
         """Return the plan's model with the changes so far."""
         speed, offset = self._weights.T
-        model = self._model.adapted(speed)
-        weights = tuple(np.clip(model.network.offset_weights + offset, -1, 1).tolist())
         widening = float(np.abs(self._readout.activations @ offset).max())
-        return structs.replace(
-            model,
-            network=structs.replace(model.network, offset_weights=weights),
-            farthest=min(model.farthest + widening, FARTHEST),
-        )
+        return self._readout.model.with_readouts(speed, offset, widening)
 
     def _excess(self, weights: Array) -> tuple[float, float]:
         """Return what to divide the speed's and the offset's change by, to keep them in bounds."""

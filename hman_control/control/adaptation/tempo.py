@@ -1,13 +1,13 @@
 """Adapting phase, tempo and readout to the partner, within the plan's limits."""
 
 import math
+from typing import cast
 
 from hman_control.control.adaptation.readout import Readout, ReadoutLearning
 from hman_control.control.plan import Plan
 from hman_control.control.robot_model import RobotModel
 from hman_control.control.settings import Settings
-from hman_control.learning.model import Generator, Model, Motion
-from hman_control.learning.style.model import FASTEST, StyleModel
+from hman_control.learning.model import AdaptiveModel, Generator, Model, Motion
 
 YIELDING = 0.03
 """In m/s per newton: pushed on with 2 N, the reference goes 0.06 m/s faster. This is the phase."""
@@ -33,8 +33,9 @@ def _within(value: float, most: float) -> float:
 
 
 class Adaptation:
-    """The partner's haste changes the speed at once, the tempo slowly, and the readout by place.
+    """The adaptation of one trial to its partner.
 
+    Their haste changes the speed at once, the tempo slowly, and the readout by place.
     Haste is the logarithm of the speed that the partner wants over the speed on offer.
     """
 
@@ -91,10 +92,7 @@ class Adaptation:
     def model(self, tempo: float) -> Model:
         """Return the model that moves, at a tempo of one, as this one now does at `tempo`."""
         model = self._learning.model() if self._learning else self._plan.model
-        assert isinstance(model, StyleModel)
-        # A model's file holds tempos within these bounds only.
-        tempo = min(max(tempo * model.tempo, 0.0501), 19.9, 0.999 * FASTEST / model.top_speed)
-        return model.adapted(None, tempo / model.tempo)
+        return cast(AdaptiveModel, model).retimed(tempo * self._plan.retiming)
 
     def _retime(self, haste: float, dt: float, highest: float) -> None:
         factor = min(self.factor * math.exp(haste * dt / TEMPO_TIME), highest, TEMPO_RANGE)

@@ -2,11 +2,12 @@
 
 import math
 
-from hman_control.control.modes.base import Demand, ModeContext
+from hman_control.control.modes.base import Mode, ModeContext
 from hman_control.control.modes.closest_point import ARRIVED, ClosestPoint, target_beside, wall
 from hman_control.control.modes.guidance import WAITING_FORCE
 from hman_control.control.ramp import smoothstep, toward
 from hman_control.control.robot_model import Gains
+from hman_control.control.safety.stage import Demand
 from hman_control.control.settings import Settings
 from hman_drivers.robot import State
 
@@ -24,24 +25,29 @@ QUICKENING = 0.5
 """Seconds in which the back end gets up to its speed."""
 
 
-class Assist:
-    """The tunnel has two sides, a back end that moves at the slowest pace, and a front end."""
+class Assist(Mode):
+    """The mode with a tunnel: two sides, a back end at the slowest pace, and a front end."""
 
     def __init__(self, context: ModeContext, settings: Settings, s: float, state: State) -> None:
+        super().__init__(context, settings, s, state)
         plan = context.plan
-        self._context, self._fading = context, context.fading
+        self._fading = context.fading
         self._closest = ClosestPoint(plan.track, context.robot, s)
         self._slack = SLACK * plan.track.path.length / plan.lap_time
         self._behind = self._ahead = -self._slack * settings.tempo
         """Metres by which the handle is past the back end, and past the front end."""
         self._going = 1.0
-        self.s, self.finished = s, False
+
+    @staticmethod
+    def driven_share(settings: Settings) -> float:
+        """Return the pace of the tunnel's back end."""
+        return 1 - settings.pace_tolerance
 
     def demand(
         self, state: State, dt: float, drive: float, gains: Gains, settings: Settings
     ) -> Demand:
         """Push the handle back into the tunnel, if it has left it."""
-        closest, context = self._closest, self._context
+        closest, context = self._closest, self.context
         closest.update(state)
         advance, self.s = closest.s - self.s, closest.s
         self.finished = closest.left < ARRIVED
@@ -74,7 +80,7 @@ class Assist:
         softening = PUSH_STIFFNESS / max(full, PUSH_STIFFNESS)
         deepest = WAITING_FORCE / PUSH_STIFFNESS
         slowest = min(
-            pace * min(share, self._context.fastest_tempo / self._context.tempo(settings)),
+            pace * min(share, self.context.fastest_tempo / self.context.tempo(settings)),
             math.sqrt(2 * ARRIVAL * max(closest.left, 0.0)),
         )
         # The back end waits for a person who holds back, as the reference does in lead mode.
@@ -90,3 +96,6 @@ class Assist:
         push, hurry = wall(self._behind * softening, min(losing, CLOSING) * softening**0.5, gains)
         hold, slow = wall(self._ahead * softening, min(gaining, CLOSING) * softening**0.5, gains)
         return push - hold, hurry - slow
+
+
+MODE = Assist

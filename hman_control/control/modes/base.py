@@ -1,7 +1,9 @@
 """What every mode takes and gives."""
 
 import math
-from typing import NamedTuple, Protocol
+from functools import cache
+from importlib import import_module
+from typing import ClassVar
 
 from hman_control.control.adaptation.fading import HelpFading
 from hman_control.control.adaptation.readout import Readout
@@ -9,46 +11,13 @@ from hman_control.control.adaptation.tempo import Adaptation
 from hman_control.control.modes.closest_point import ClosestPoint
 from hman_control.control.plan import Plan
 from hman_control.control.robot_model import Gains, RobotModel
-from hman_control.control.settings import Settings
-from hman_control.learning.model import Motion
+from hman_control.control.safety.stage import Demand
+from hman_control.control.settings import MODES, Settings
 from hman_drivers.robot import State
 
 
-class Demand(NamedTuple):
-    """What a mode asks of the motors, before ramps and limits."""
-
-    target: Motion
-    stiffness: float
-    damping: float
-    fx: float
-    fy: float
-    reference: Motion | None = None
-    """What to publish, where the target is not the reference but is tethered to the handle.
-
-    A tethered target, such as the closest point of the curve, moves at the person's own speed.
-    Its loop closes through the host even on a robot that renders springs itself.
-    """
-
-
-class Mode(Protocol):
-    """One way for robot and person to move together."""
-
-    @property
-    def s(self) -> float:
-        """Progress along the curve in metres, counting laps."""
-
-    @property
-    def finished(self) -> bool:
-        """Whether the end of an open curve has been reached."""
-
-    def demand(
-        self, state: State, dt: float, drive: float, gains: Gains, settings: Settings
-    ) -> Demand:
-        """Advance by `dt`. `drive` ramps the reference's tempo in from 0 and out to 0."""
-
-
 class ModeContext:
-    """The plan on its robot, and what has been learned of the partner so far."""
+    """What outlives a pause or a change of mode: the plan, and what is known of the partner."""
 
     def __init__(
         self, plan: Plan, readout: Readout | None, robot: RobotModel, settings: Settings
@@ -57,6 +26,7 @@ class ModeContext:
         self.fading = HelpFading(plan.generator.curve.length)
         self.adaptation = Adaptation(plan, readout, robot, settings) if settings.adapt else None
         self.generator = self.adaptation.generator if self.adaptation else plan.generator
+        self.generator.seek(0.0)  # Whatever it builds on first use would make a tick late.
         self._fastest = plan.fastest_tempo(robot)
         self.force = (0.0, 0.0)
         """The partner's force on the handle, which is kept up only for adaptation."""
@@ -79,3 +49,44 @@ class ModeContext:
         if self.adaptation:
             self.adaptation.watch(closest.s, closest.forward, tempo * math.hypot(vx, vy), dt)
         return tempo * vx, tempo * vy
+
+
+class Mode:
+    """One way for robot and person to move together. A module names its subclass as `MODE`.
+
+    It is made anew whenever tracing begins or resumes, at progress `s`.
+    """
+
+    leads: ClassVar[bool] = False
+    """Whether it pulls toward a reference that moves by itself, and so needs nobody holding on."""
+    on_curve: ClassVar[bool] = True
+    """Whether the handle is brought to the curve first."""
+
+    finished = False
+    """Whether the end of an open curve has been reached."""
+
+    def __init__(self, context: ModeContext, settings: Settings, s: float, state: State) -> None:
+        self.context = context
+        self.s = s
+        """Progress along the curve in metres, counting laps. `demand` keeps it up to date."""
+
+    @staticmethod
+    def driven_share(settings: Settings) -> float:
+        """Return the share of the reference's speed at which the robot may move the hand."""
+        return 0.0
+
+    def place(self) -> float:
+        """Return the progress from which another mode goes on."""
+        return self.s
+
+    def demand(
+        self, state: State, dt: float, drive: float, gains: Gains, settings: Settings
+    ) -> Demand:
+        """Advance by `dt`. `drive` ramps the reference's tempo in from 0 and out to 0."""
+        raise NotImplementedError
+
+
+@cache
+def mode_types() -> dict[str, type[Mode]]:
+    """Import every mode that `MODES` lists."""
+    return {name: import_module(f"hman_control.control.modes.{name}").MODE for name in MODES}

@@ -1,19 +1,20 @@
 """Follow mode: the person sets the progress, and the robot only holds them to the curve."""
 
-from hman_control.control.modes.base import Demand, ModeContext
+from hman_control.control.modes.base import Mode, ModeContext
 from hman_control.control.modes.closest_point import ARRIVED, ClosestPoint, target_beside
 from hman_control.control.robot_model import Gains
+from hman_control.control.safety.stage import Demand
 from hman_control.control.settings import Settings
 from hman_drivers.robot import State
 
 
-class Follow:
-    """A spring and damper across the track, and nothing along it."""
+class Follow(Mode):
+    """The mode with a spring and damper across the track, and nothing along it."""
 
     def __init__(self, context: ModeContext, settings: Settings, s: float, state: State) -> None:
-        self._context, self._delay = context, context.robot.delay
+        super().__init__(context, settings, s, state)
+        self._delay = context.robot.delay
         self._closest = ClosestPoint(context.plan.track, context.robot, s)
-        self.s, self.finished = s, False
 
     def demand(
         self, state: State, dt: float, drive: float, gains: Gains, settings: Settings
@@ -36,5 +37,8 @@ class Follow:
             tx, ty = then_tx, then_ty
 
         target = target_beside(state, tx, ty, closest.end_stop(gains), (across, slip))
-        learned = self._context.velocity_for(closest, state.x, state.y, settings, drive * dt)
+        learned = self.context.velocity_for(closest, state.x, state.y, settings, drive * dt)
         return Demand(target, stiffness, damping, 0.0, 0.0, (closest.x, closest.y, *learned))
+
+
+MODE = Follow

@@ -4,9 +4,10 @@ import math
 from collections import deque
 from collections.abc import Callable
 
-from hman_control.control.modes.base import Demand
+from hman_control.control.modes.base import Mode
 from hman_control.control.ramp import smoothstep, toward
 from hman_control.control.robot_model import Gains, RobotModel
+from hman_control.control.safety.stage import Demand
 from hman_control.control.settings import Settings
 from hman_control.learning.model import Motion
 from hman_drivers.robot import State
@@ -16,7 +17,7 @@ SMOOTHING = 0.003
 
 
 class Lookahead:
-    """Takes the motion due after `delay`, and gives back the motion due now."""
+    """A delay line: it takes the motion due after `delay`, and gives back the motion due now."""
 
     def __init__(self, motion: Motion, delay: float, period: float) -> None:
         # A difference of velocities describes the middle of its step, and smoothing lags.
@@ -59,7 +60,7 @@ BRAKING, RESUMING = 0.2, 1.0
 
 
 class Guide:
-    """Plays the motion that `step` yields, at a rate that may change from tick to tick."""
+    """A spring toward the motion that `step` yields, at a rate that may change in each tick."""
 
     def __init__(
         self, step: Callable[[float], Motion], start: Motion, robot: RobotModel, rate: float = 0.0
@@ -117,12 +118,11 @@ GENTLE_GAINS = Gains(600.0, 36.0)
 """The least that brings the handle to the curve, however soft the trial itself is set."""
 
 
-class Approach:
+class Approach(Mode):
     """A minimum-jerk line to the point (x, y), which is at `s` on the curve."""
 
     def __init__(self, state: State, x: float, y: float, s: float, robot: RobotModel) -> None:
         self.s = s
-        self.finished = False
         self._x, self._y = state.x, state.y
         self._dx, self._dy = x - state.x, y - state.y
         peak = min(PEAK_SPEED, 0.9 * robot.profile.limits.reference_speed_m_per_s)

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from hman_control.control.modes.base import Demand, ModeContext
+from hman_control.control.modes.base import Mode, ModeContext
 from hman_control.control.modes.guidance import Guide
 from hman_control.control.ramp import toward
 from hman_control.control.robot_model import Gains
+from hman_control.control.safety.stage import Demand
 from hman_control.control.settings import Settings
 from hman_drivers.robot import State
 
@@ -17,15 +18,14 @@ ARRIVAL = 0.7
 """Seconds of slowing for the end of an open curve. A time keeps conditions' lap times equal."""
 
 
-class Lead:
-    """The ELM's motion from progress `s` on, at the set tempo or as near as the limits allow."""
+class Lead(Mode):
+    """The mode that plays the model's motion, at the set tempo or as near as the limits allow."""
+
+    leads = True
 
     def __init__(self, context: ModeContext, settings: Settings, s: float, state: State) -> None:
-        self._context, self._generator, robot = (
-            context,
-            context.generator,
-            context.robot,
-        )
+        super().__init__(context, settings, s, state)
+        self._generator, robot = context.generator, context.robot
         self._tempo = min(context.tempo(settings), context.fastest_tempo)
         limits = robot.profile.limits
         self._arrival = max(
@@ -35,18 +35,17 @@ class Lead:
         # Taking over from another mode, the reference starts at the pace that the hand has.
         pace = (state.vx * start[2] + state.vy * start[3]) / max(math.hypot(*start[2:]) ** 2, 1e-9)
         self._guide = Guide(self._generator.step, start, robot, min(max(pace, 0.0), self._tempo))
-        self.finished = False
 
-    @property
-    def s(self) -> float:
-        """Progress along the curve in metres, counting laps."""
-        return self._generator.s
+    @staticmethod
+    def driven_share(settings: Settings) -> float:
+        """Return 1: the robot moves the hand at the reference's speed."""
+        return 1.0
 
     def demand(
         self, state: State, dt: float, drive: float, gains: Gains, settings: Settings
     ) -> Demand:
         """Advance by `dt`. `drive` ramps the tempo in and out."""
-        context, guide, change = self._context, self._guide, TEMPO_CHANGE * dt
+        context, guide, change = self.context, self._guide, TEMPO_CHANGE * dt
         fastest = context.fastest_tempo
         tempo = toward(self._tempo, min(context.tempo(settings), fastest), change, change)
         self._tempo = tempo
@@ -60,4 +59,9 @@ class Lead:
             left = run.lap_time - float(np.interp(self._generator.s, run.s, run.t))
             rate = min(rate, math.sqrt(2 * tempo * max(left, 0.0) / self._arrival))
             self.finished = left < 1e-3
-        return guide.demand(state, dt, rate, gains, not settings.fixed_timing, firmness=drive)
+        demand = guide.demand(state, dt, rate, gains, not settings.fixed_timing, firmness=drive)
+        self.s = self._generator.s
+        return demand
+
+
+MODE = Lead

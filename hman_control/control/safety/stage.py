@@ -1,10 +1,10 @@
 """The one stage that every command passes on its way to the motors."""
 
 import math
+from typing import NamedTuple
 
-from hman_control.control.modes.base import Demand
 from hman_control.control.ramp import smoothstep
-from hman_control.control.robot_model import RobotModel, held_stable, walls_of
+from hman_control.control.robot_model import Gains, RobotModel, held_stable, walls_of
 from hman_control.control.safety.monitors import Fault
 from hman_control.learning.model import Motion
 from hman_drivers.profile import Limits
@@ -12,6 +12,26 @@ from hman_drivers.robot import Impedance, State
 
 CATCH_UP = 10.0
 """Per second: how fast a reference that was held back closes the last of its gap."""
+
+
+class Demand(NamedTuple):
+    """What a mode asks of the motors, before ramps and limits."""
+
+    target: Motion
+    stiffness: float
+    damping: float
+    fx: float
+    fy: float
+    reference: Motion | None = None
+    """What to publish, where the target is not the reference but is tied to the handle.
+
+    Such a target, like the closest point of the curve, moves at the person's own speed.
+    Its loop closes through the host even on a robot that renders springs itself.
+    """
+
+
+FadedForce = tuple[float, float, float]
+"""fx, fy, and how far that force has faded in."""
 
 
 def shortened(x: float, y: float, limit: float) -> tuple[float, float]:
@@ -45,6 +65,8 @@ SPRING_SHARE = 0.8
 WALL_STIFFNESS, WALL_DAMPING = 2000.0, 60.0
 WALL_DEPTH = 0.003
 """Metres into a wall at which its damping is whole, and no force points outward any more."""
+FIELD_BRAKING = 0.6
+"""The share of the wall's gains with which a field is held off it. The mode may use the rest."""
 HANDOVER = 0.5
 """Seconds over which the force of one mode gives way to the next one's."""
 
@@ -61,13 +83,15 @@ def _confined(wanted: Motion, last: Motion, walls: tuple[float, float]) -> Motio
 
 
 class SafetyStage:
-    """Turns a mode's demand into a command within all of the profile's limits."""
+    """The stage that turns a mode's demand into a command within all of the profile's limits."""
 
     def __init__(self, robot: RobotModel) -> None:
         self._robot, self._limits = robot, robot.profile.limits
         self._true_walls, self._walls = walls_of(robot.profile), (math.inf, math.inf)
         self._host_caps = robot.stable_gains(robot.delay)
         self._spring_caps = robot.stable_gains(robot.spring_delay)
+        self._wall = Gains(*map(min, self._host_caps, (WALL_STIFFNESS, WALL_DAMPING)))
+        self._barrier = tuple(FIELD_BRAKING * gain for gain in self._wall)
         self._most_change = self._limits.force_slew_n_per_s * robot.period
         self._target: Motion | None = None
         self._force = self._unwalled = self._carried = (0.0, 0.0)
@@ -82,7 +106,13 @@ class SafetyStage:
             self._target = None
 
     def command(
-        self, demand: Demand, state: State, dt: float, grip: float, brake: float
+        self,
+        demand: Demand,
+        state: State,
+        dt: float,
+        grip: float,
+        brake: float,
+        field: FadedForce | None = None,
     ) -> Impedance:
         """Limit a demand. `grip` ramps its spring and feed-forward, and `brake` its damping."""
         target, stiffness, damping, push_x, push_y, reference = demand
@@ -92,6 +122,9 @@ class SafetyStage:
             grip * (push_x + stiffness * (to_x - x)) + brake * damping * (to_vx - vx),
             grip * (push_y + stiffness * (to_y - y)) + brake * damping * (to_vy - vy),
         )
+        if field is not None:
+            field_x, field_y, level = field
+            self.desired = desired = desired[0] + level * field_x, desired[1] + level * field_y
         if not math.isfinite(desired[0] + desired[1]):
             self.desired = (0.0, 0.0)
             raise Fault("the command is not a finite number")
@@ -101,8 +134,8 @@ class SafetyStage:
             (true_x, true_y), (wall_x, wall_y) = self._true_walls, self._walls
             self._walls = max(true_x, min(wall_x, abs(x))), max(true_y, min(wall_y, abs(y)))
         wall_x, wall_y = self._walls
-        tethered = reference is not None
-        if tethered:
+        tied = reference is not None
+        if tied:
             self._target = None
             caps, delay = self._host_caps, self._robot.delay
         else:
@@ -122,6 +155,11 @@ class SafetyStage:
         spring_y = stiffness * dy + damping * (to_vy - vy)
         fx, fy = spring_x + grip * push_x, spring_y + grip * push_y
 
+        if field is not None:
+            if math.hypot(field_x, field_y) > limit:  # Or a huge force would outrun its fade.
+                field_x, field_y = shortened(field_x, field_y, limit)
+            fx += self._off_wall(level * field_x, x, vx, wall_x)
+            fy += self._off_wall(level * field_y, y, vy, wall_y)
         if self._handover > 0:
             fx, fy = self._blend(fx, fy, dt)
         self._unwalled = fx, fy
@@ -133,11 +171,23 @@ class SafetyStage:
         last_x, last_y = self._force
         change_x, change_y = shortened(fx - last_x, fy - last_y, self._most_change)
         self._force = fx, fy = last_x + change_x, last_y + change_y
-        if tethered:
+        if tied:
             return Impedance(to_x, to_y, to_vx, to_vy, 0.0, 0.0, fx, fy, limit)
         return Impedance(
             to_x, to_y, to_vx, to_vy, stiffness, damping, fx - spring_x, fy - spring_y, limit
         )
+
+    def _off_wall(self, force: float, position: float, velocity: float, wall: float) -> float:
+        """Return one axis of a field, which gives way smoothly ahead of the wall that it pushes to.
+
+        Cutting it off at the wall itself would make the handle chatter there.
+        """
+        stiffness, damping = self._barrier
+        if force > 0:
+            most = stiffness * (wall - position) - damping * velocity
+            return force if force < most else max(most, 0.0)
+        most = -stiffness * (wall + position) - damping * velocity
+        return force if force > most else min(most, 0.0)
 
     def _blend(self, fx: float, fy: float, dt: float) -> tuple[float, float]:
         if self._handover == HANDOVER:
@@ -162,8 +212,7 @@ class SafetyStage:
         if depth <= 0:
             return force
         side, inside = math.copysign(1.0, position), min(depth / WALL_DEPTH, 1.0)
-        most_stiffness = min(self._host_caps.stiffness, WALL_STIFFNESS)
-        most_damping = min(self._host_caps.damping, WALL_DAMPING)
+        most_stiffness, most_damping = self._wall
         spring = max(most_stiffness - stiffness, 0.3 * most_stiffness) * depth
         damper = max(most_damping - damping, 0.2 * most_damping) * inside * side * velocity
         outward = side * force

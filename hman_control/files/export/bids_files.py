@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hman_control.arrays import Array
-from hman_control.control.sample import Channel, channel
+from hman_control.control.sample import Channel, described
 from hman_control.files.export.exported import Exported
 from hman_control.files.reading import MEGABYTE, read_bytes, read_text
 from hman_control.files.tables import BLOCK_LINES, inert
@@ -42,7 +42,7 @@ EVENT_COLUMNS = {
 def recording_files(each: Exported, task: str, fingerprint: str) -> dict[str, Iterable[bytes]]:
     """Return each file by the end of its name. The one that holds the fingerprint is last."""
     columns, metadata = each.columns(), each.trial.metadata
-    channels = {name: channel(name, metadata.robot.get("person_force")) for name in columns}
+    channels = {name: described(name, metadata.robot.get("person_force")) for name in columns}
     rows = [
         ("name", "component", "type", "tracked_point", "units", "reference_frame", "description")
     ]

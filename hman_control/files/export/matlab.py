@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.io import savemat
 
-from hman_control.control.sample import STATE_NAMES, channel
+from hman_control.control.sample import STATE_NAMES, described
 from hman_control.files.export.exported import Exported
 from hman_control.files.writing import atomic_path
 from hman_drivers.errors import InputError
@@ -45,20 +45,20 @@ def _save(variables: dict[str, Any], path: Path, force: bool) -> None:
 
 def _variables(each: Exported) -> dict[str, Any]:
     columns, metadata, trial = each.columns(), each.metadata(), each.trial
-    described = {
+    about = {
         "name": trial.path.stem,
         "simulated": each.simulated,
         "status": each.status,
         "visit": each.visit_record(),
-        "units": {name: channel(name).units for name in columns},
+        "units": {name: described(name).units for name in columns},
         "state_names": list(STATE_NAMES),
         "curve_xy": trial.curve.points,
         "metadata": metadata,
         # A struct has neither null nor large integers, and MATLAB's text is not Python's.
         "metadata_json": json.dumps(metadata),
     }
-    names = _field_names([*described, *columns])[len(described) :]
-    return dict(zip(names, columns.values(), strict=True)) | dict(_matlab(described))
+    names = _field_names([*about, *columns])[len(about) :]
+    return dict(zip(names, columns.values(), strict=True)) | dict(_matlab(about))
 
 
 def _matlab(value: Any) -> Any:

@@ -24,7 +24,7 @@ def require_free_trial(path: Path, force: bool) -> None:
 
 
 class Claim:
-    """Sets an earlier trial of the same name aside, until the new one has a sample."""
+    """A hold on a trial's name. An earlier trial is set aside until the new one has a sample."""
 
     def __init__(self, path: Path, force: bool) -> None:
         require_free_trial(path, force)

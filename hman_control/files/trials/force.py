@@ -13,7 +13,7 @@ from hman_control.files.writing import PathLike
 from hman_drivers.errors import InputError
 
 SAME_SETTINGS = (
-    *("path", "profile", "exponent", "tempo", "applied_tempo", "variability_seed"),
+    *("path", "profile", "exponent", "lap_s", "tempo", "applied_tempo", "variability_seed"),
     *("stiffness_n_per_m", "damping_n_s_per_m", "rate_hz"),
 )
 LONGEST_GAP = 0.02
@@ -116,7 +116,8 @@ def _condition(trial: Trial) -> dict[str, Any]:
         raise InputError(f"settings changed during {trial.path}, so it is not of one condition")
     return {name: settings.get(name) for name in SAME_SETTINGS} | {
         "the curve": {key: value for key, value in metadata.curve.items() if key != "name"},
-        "the model": metadata.model,
+        "the model": metadata.model or {},
+        "the field": metadata.field or {},
         "the robot": {key: profile.get(key) for key in ("driver", "dynamics", "plant")},
         "the source of force": metadata.robot["person_force"],
     }

@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
-from msgspec import Meta
 
 from hman_control.control.sample import Sample
+from hman_control.control.settings import Kind
 from hman_control.files.reading import read_bytes
 from hman_control.files.writing import LARGEST_METADATA, key_per_line
 from hman_drivers.errors import InputError, require_not_newer
@@ -104,30 +104,9 @@ class TimingLog:
 
 FORMAT, FORMAT_VERSION = "hman-trial", 1
 
-Hand = Literal["left", "right", "unknown"]
 Outcome = Literal["incomplete", "completed", "ended early", "interrupted", "stopped", "fault"]
 SOUND = ("completed", "ended early")
 """The outcomes of a trial in which nothing went wrong."""
-
-
-class Labels(msgspec.Struct, frozen=True, kw_only=True):
-    """What the operator says about a trial."""
-
-    participant: Annotated[str, Meta(max_length=100)] = ""
-    hand: Hand = "unknown"
-    notes: Annotated[str, Meta(max_length=10_000)] = ""
-
-
-def checked_labels(participant: str = "", hand: str = "unknown", notes: str = "") -> Labels:
-    """Return labels, refusing what a trial could not be opened with."""
-    given = {"participant": participant, "hand": hand.casefold(), "notes": notes}
-    try:
-        return msgspec.json.decode(msgspec.json.encode(given), type=Labels)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise InputError(
-            "participant takes up to 100 characters, notes up to 10,000, and hand is left, "
-            f"right or unknown ({error})"
-        ) from None
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -156,7 +135,7 @@ class Metadata(msgspec.Struct, kw_only=True):
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
     software: str
-    kind: Literal["record", "trace"]
+    kind: Kind
     participant: str
     hand: str
     notes: str
@@ -166,11 +145,13 @@ class Metadata(msgspec.Struct, kw_only=True):
     settings: dict[str, Any]
     robot: dict[str, Any]
     timing: Timing | None = None
-    events: list[Event] = msgspec.field(default_factory=list)
+    events: list[Event] = []
     curve: dict[str, Any]
     model: dict[str, Any] | None = None
     adapted_model: dict[str, Any] | None = None
     """The model as online adaptation left it."""
+    field: dict[str, Any] | None = None
+    """A lab's own force field, with its source and parameters. It is never run from here."""
 
 
 class _Header(msgspec.Struct):

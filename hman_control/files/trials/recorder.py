@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from hman_control.control.sample import RECORDING_COLUMNS, TRACING_COLUMNS, Sample
+from hman_control.control.sample import Sample, columns_kept
 from hman_control.files.trials.claim import Claim
 from hman_control.files.trials.metadata import (
     Ending,
@@ -28,7 +28,7 @@ from hman_drivers.errors import InputError, require_range
 
 
 class AppendFile:
-    """Unbuffered, so that what was appended outlives the process."""
+    """An unbuffered file that grows by whole rows, so that they outlive the process."""
 
     def __init__(self, path: Path, overwrite: bool) -> None:
         self._file = path.open("wb" if overwrite else "xb", buffering=0)
@@ -65,7 +65,7 @@ MOST_ROWS = 9_000_000
 
 
 class Recorder:
-    """Owns one trial's two files. `add` and `note` never wait."""
+    """The writer of one trial's two files. `add` and `note` never wait."""
 
     def __init__(
         self,
@@ -80,9 +80,9 @@ class Recorder:
             longest = 0.98 * MOST_ROWS * period
             require_range(f"at {1 / period:g} Hz, the duration", duration, 0, longest, "s")
         self.path, self.metadata = path, metadata
-        columns = TRACING_COLUMNS if metadata.kind == "trace" else RECORDING_COLUMNS
+        columns = columns_kept(metadata.kind == "trace", metadata.field is not None)
         self._header = (",".join(columns) + "\n").encode()
-        self._row = ",".join(columns.values()) + "\n"
+        self._row = ",".join(column.format for column in columns.values()) + "\n"
         self._after_time = attrgetter(*list(columns)[1:])
         self._claim = Claim(path, force)
         try:

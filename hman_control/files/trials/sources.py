@@ -3,15 +3,18 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 from hman_control.curves.curve import Curve
 from hman_control.curves.trace import Trace
+from hman_control.files.curves import load_curve
 from hman_control.files.traces import TraceSource, read_trace
 from hman_control.files.trials.metadata import read_metadata, sidecar_of
 from hman_control.files.trials.summary import steady_rows
 from hman_control.files.trials.trial import Trial
-from hman_control.files.writing import TRIAL_COLUMNS
+from hman_control.files.writing import TRIAL_COLUMNS, PathLike
 from hman_drivers.errors import InputError
 
 
@@ -52,3 +55,39 @@ def open_source(
         if metadata := read_metadata(sidecar_of(path)):
             return Source(trace, Trial(path, metadata))
     return Source(trace, None)
+
+
+def demonstrated(
+    traces: "TraceSource | Sequence[TraceSource]",
+    curve: Curve | PathLike | Sequence[Curve | PathLike] | None,
+    *reading: Any,
+) -> tuple[list[Trace], list[Curve]]:
+    """Return the steady part of each trace, and the curve that it follows, for training."""
+    sources = _listed(traces)
+    named = [None if each is None else load_curve(each) for each in _listed(curve)]
+    if not sources or len(named) not in (1, len(sources)):
+        raise InputError(
+            f"give one curve for all the traces, or one for each: there are {len(sources)} traces "
+            f"and {len(named)} curves"
+        )
+    read, curves = [], []
+    for given, template in zip(sources, named * (len(sources) // len(named)), strict=True):
+        source = open_source(given, *reading)
+        if (traced := source.curve(template)) is None:
+            raise InputError(
+                f"{source.trace.name} is not a trial, so its curve is unknown: name it with --curve"
+            )
+        read.append(source.steady())
+        curves.append(traced)
+    return read, curves
+
+
+def _listed(given: Any) -> list[Any]:
+    """Return the sources in a list or tuple. One that holds rows or columns of numbers is one."""
+    if not isinstance(given, list | tuple):
+        return [given]
+    try:
+        is_numbers = isinstance(given[0][0], Real)
+    except (TypeError, LookupError):
+        is_numbers = False
+    return [given] if is_numbers else list(given)

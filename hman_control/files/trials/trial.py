@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hman_control.files.reading import require_not_json
-from hman_control.files.trials.metadata import Metadata, read_metadata, sidecar_of
+from hman_control.files.trials.metadata import SOUND, Metadata, read_metadata, sidecar_of
 from hman_control.files.writing import PathLike, has_trial_columns
 from hman_drivers.errors import InputError, RobotError
 
@@ -19,13 +19,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """It stands for its path wherever a trace file is expected."""
+    """A stored trial. It stands for its path wherever a trace file is expected."""
 
     path: Path
     metadata: Metadata
 
     def __fspath__(self) -> str:
         return str(self.path)
+
+    def require_sound(self) -> "Trial":
+        """Return the trial, or raise `TrialError` if a fault or a stop ended it."""
+        if self.metadata.ended.outcome not in SOUND:
+            raise TrialError(self)
+        return self
 
     @cached_property
     def trace(self) -> "Trace":

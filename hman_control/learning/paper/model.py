@@ -1,12 +1,12 @@
 """A person's ELM by the paper's method, as it is stored."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
-import msgspec
 import numpy as np
 
 from hman_control.curves.curve import Curve
-from hman_control.learning.model import PathKind
+from hman_control.learning.model import PathKind, TrainedModel
 from hman_control.learning.paper.generator import PULL, Bounds, PaperGenerator, SelfLoop
 from hman_control.learning.paper.network import (
     STEP,
@@ -25,8 +25,8 @@ Pair = tuple[float, float]
 Triple = tuple[float, float, float]
 
 
-class PaperModel(msgspec.Struct, frozen=True, kw_only=True, tag="paper", tag_field="method"):
-    """velocity = W·σ(c·C·z) + b, with z and the velocity standardised.
+class PaperModel(TrainedModel, frozen=True, kw_only=True, tag="paper"):
+    """The paper's ELM: velocity = W·σ(c·C·z) + b, with z and the velocity standardised.
 
     z is the signed error in metres, the signed curvature in 1/m and the curve parameter. The
     velocity is along the curve's tangent and normal, in m/s.
@@ -114,3 +114,20 @@ class PaperModel(msgspec.Struct, frozen=True, kw_only=True, tag="paper", tag_fie
             # A steady sideways speed settles where the loop's pull cancels it.
             sideways=min(widest * PULL / STEP, self.top_speed),
         )
+
+    def findings(self) -> dict[str, Any]:
+        """Return c, λ and how well they forecast."""
+        keys = "activation", "scale", "penalty", "forecast_error"
+        return {key: getattr(self, key) for key in keys}
+
+    def description(self, traces: Sequence[str]) -> str:
+        """Return the same in words."""
+        return (
+            f"The paper's ELM with {self.activation} units: c {self.scale:.4g}, "
+            f"lambda {self.penalty:.4g}\n"
+            f"Self-looped forecast error: {self.forecast_error:.3f}, "
+            "where a constant velocity has 1"
+        )
+
+
+MODEL = PaperModel

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from hman_control.curves.curve import Curve
 from hman_control.curves.trace import Trace
+from hman_control.learning.demonstration import demonstration
 from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.paper.network import (
     ACTIVATIONS,
@@ -23,7 +24,7 @@ HEADROOM = 1.5
 """The ELM's speed is bounded at this multiple of the fastest that the person usually moved."""
 
 
-def train_paper(
+def train(
     traces: Sequence[Trace],
     curves: Sequence[Curve],
     *,
@@ -36,6 +37,8 @@ def train_paper(
     """
     if not traces or len(traces) != len(curves):
         raise InputError(f"each trace needs one curve, not {len(curves)} for {len(traces)}")
+    for pair in zip(traces, curves, strict=True):
+        demonstration(*pair)  # This refuses a trace that does not follow its curve.
     return fit_paper(samples(traces, curves), activation, c_and_lambda)
 
 

@@ -1,6 +1,7 @@
 """A person's style, as it is stored."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Self, get_args
 
 import msgspec
@@ -10,7 +11,7 @@ from msgspec.structs import asdict
 from hman_control.analysis.power_law import PowerLaw
 from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
-from hman_control.learning.model import PathKind
+from hman_control.learning.model import PathKind, TrainedModel
 from hman_control.learning.style.generator import StyleGenerator
 from hman_control.learning.style.network import Network, activations, inputs_along
 from hman_control.learning.style.path import at_nodes, cycle, personal_path, smoothed
@@ -76,17 +77,12 @@ def limited(path: Curve, log_speed: Array, power_law: PowerLaw, top_speed: float
 
 FASTEST, FARTHEST = 5.0, 0.2
 """No model's bounds exceed these, in m/s and metres."""
+MOST_WEIGHT = 19.0
+"""A model's file holds no larger speed weight."""
 
 
-class StyleModel(
-    msgspec.Struct,
-    frozen=True,
-    kw_only=True,
-    forbid_unknown_fields=True,
-    tag="style",
-    tag_field="method",
-):
-    """log speed = prior + ELM, and offset = prior + ELM, as functions of the curve's invariants."""
+class StyleModel(TrainedModel, frozen=True, kw_only=True, forbid_unknown_fields=True, tag="style"):
+    """A person's style: log speed and offset, each a prior plus an ELM on invariants."""
 
     v_c: float
     kappa_c: float
@@ -159,3 +155,53 @@ class StyleModel(
         # The constructors check their values, which older versions of msgspec's `replace` skip.
         changes: dict[str, Any] = {"network": network, "tempo": self.tempo * float(tempo_factor)}
         return type(self)(**asdict(self) | changes)
+
+    def speed_weight_room(self) -> Array:
+        """Return how far each weight of the speed readout may change."""
+        room: Array = np.maximum(MOST_WEIGHT - np.abs(self.network.speed_weights), 0.5)
+        return room
+
+    def with_readouts(self, speed: Array, offset: Array, widening: float) -> Self:
+        """Return the model with these changes of weights, and so many more metres of offset."""
+        model = self.adapted(speed)
+        weights = tuple(np.clip(model.network.offset_weights + offset, -1, 1).tolist())
+        return msgspec.structs.replace(
+            model,
+            network=msgspec.structs.replace(model.network, offset_weights=weights),
+            farthest=min(model.farthest + widening, FARTHEST),
+        )
+
+    def retimed(self, tempo: float) -> Self:
+        """Return the model that moves as this one does at `tempo`, within what its file holds."""
+        tempo = min(max(tempo * self.tempo, 0.0501), 19.9, 0.999 * FASTEST / self.top_speed)
+        return self.adapted(None, tempo / self.tempo)
+
+    def findings(self) -> dict[str, Any]:
+        """Return the power law and the held-out errors."""
+        return {"v_c": self.v_c, "kappa_c": self.kappa_c, **msgspec.to_builtins(self.report)}
+
+    def description(self, traces: Sequence[str]) -> str:
+        """Return what was used of each trace, the power law and the held-out errors."""
+        report, lines = self.report, []
+        for name, trial in zip(traces, report.trials, strict=True):
+            line = f"{name}: {trial.laps:.1f} laps of {trial.curve} in {trial.seconds_used:.1f} s"
+            if trial.seconds_dropped >= 0.05:
+                line += f", leaving out {trial.seconds_dropped:.1f} s"
+                line += " of pauses, false starts and spikes"
+            if trial.reversed:
+                line += "\n  It runs against the curve: to go the same way, run with --reverse."
+            lines.append(line)
+        held_out = "laps" if report.whole_laps else "parts of a lap (record two laps or more)"
+        return "\n".join(
+            [
+                *lines,
+                f"Power law: v_c {self.v_c:.3f} m/s, kappa_c {self.kappa_c:.1f} 1/m",
+                f"RMS error of speed by place, on held-out {held_out}:",
+                f"  this model      {report.model_error:5.1f}%",
+                f"  power law       {report.power_law_error:5.1f}%",
+                f"  constant speed  {report.constant_speed_error:5.1f}%",
+            ]
+        )
+
+
+MODEL = StyleModel

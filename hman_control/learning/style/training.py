@@ -10,7 +10,9 @@ from threadpoolctl import threadpool_limits
 
 from hman_control.analysis.power_law import HIGHEST_KNEE, PowerLaw, fit_power_law
 from hman_control.arrays import Array
-from hman_control.learning.demonstration import Demonstration
+from hman_control.curves.curve import Curve
+from hman_control.curves.trace import Trace
+from hman_control.learning.demonstration import Demonstration, demonstration
 from hman_control.learning.style.fitting import (
     Course,
     PlaceProfile,
@@ -32,6 +34,11 @@ HEADROOM = 1.5
 """Speed and offset are bounded at this multiple of the most that the person usually showed."""
 LEAST_BLUR, MOST_BLUR = 0.006, 0.012
 """In metres. Between these, the blur is twice the person's RMS distance from the curve."""
+
+
+def train(traces: Sequence[Trace], curves: Sequence[Curve]) -> StyleModel:
+    """Return the model of the person who made each trace along its curve."""
+    return train_style([demonstration(*pair) for pair in zip(traces, curves, strict=True)])
 
 
 def train_style(demonstrations: Sequence[Demonstration]) -> StyleModel:

@@ -130,15 +130,18 @@ def speeds_by_place(data: DataFolder, model: str, trial: str) -> dict[str, list[
     """Return the person's median speed along a trial's curve, and the model's, in m/s."""
     import numpy as np
 
+    from hman_control.experiment.spec import TrialSpec
+    from hman_control.files.models import read_model_file
     from hman_control.files.trials.sources import open_source
-    from hman_control.generation import generate
     from hman_control.learning.demonstration import demonstration
 
     source = open_source(reportable(data, trial), None, None, None)
     if (curve := source.curve(None)) is None:
         raise InputError(f"{trial} has no curve")
     person = demonstration(source.steady(), curve)
-    generated = generate(data.path_of(model, MODEL), person.curve, laps=1)
+    generated = TrialSpec.tracing(
+        read_model_file(data.path_of(model, MODEL)), person.curve, laps=1
+    ).generated(100)
     speed = np.hypot(generated.columns["vx"], generated.columns["vy"])
     covered = np.cumsum(speed)
     places = (person.s / person.curve.length % 1 * PLACES).astype(int)

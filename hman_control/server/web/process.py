@@ -4,26 +4,30 @@ import asyncio
 import logging
 import os
 import socket
-import sys
-import threading
-from collections.abc import Callable
 from contextlib import closing
 from time import sleep
 
 import msgspec
 from aiohttp import web
 
-from hman_control.server.web.page import LEAVING, Introduction
-from hman_control.server.web.relay import PageRelay
+from hman_control.server.web.relay import Introduction, PageRelay
 from hman_control.server.web.routes import Routes
+from hman_drivers import launcher
+
+GOODBYE = 2.0
+"""Seconds after the parent has gone at which this process ends, whatever it is doing."""
 
 
-async def serve(introduction: Introduction) -> None:
-    """Serve until standard input ends, as it does however the parent goes."""
+async def serve() -> None:
+    """Serve until the parent goes, however it does."""
     loop, orphaned = asyncio.get_running_loop(), asyncio.Event()
-    threading.Thread(
-        target=_outlast_parent, args=(lambda: loop.call_soon_threadsafe(orphaned.set),), daemon=True
-    ).start()
+
+    def say_goodbye() -> None:
+        loop.call_soon_threadsafe(orphaned.set)
+        sleep(GOODBYE)
+
+    parent = launcher.parent(say_goodbye)
+    introduction = msgspec.json.decode(parent.makefile("rb").readline(), type=Introduction)
     listener, relay = socket.create_server(("127.0.0.1", 0)), PageRelay(introduction)
     port = listener.getsockname()[1]
     # aiohttp would quote a malformed request, token and all.
@@ -32,7 +36,7 @@ async def serve(introduction: Introduction) -> None:
         runner = web.AppRunner(routes.application(introduction.token, port), access_log=None)
         await runner.setup()
         await web.SockSite(runner, listener).start()
-        print(port, flush=True)
+        parent.sendall(f"{port}\n".encode())
         async with asyncio.TaskGroup() as group:
             running = group.create_task(relay.run())
             await orphaned.wait()
@@ -41,17 +45,7 @@ async def serve(introduction: Introduction) -> None:
     os._exit(0)  # Open connections and unanswered requests are not worth waiting for.
 
 
-def _outlast_parent(tell: Callable[[], object]) -> None:
-    try:
-        while os.read(0, 1):
-            pass
-        tell()
-        sleep(LEAVING)
-    finally:
-        os._exit(1)
-
-
 if __name__ == "__main__":
     # ZeroMQ's sockets need a selector, which is not the default on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        runner.run(serve(msgspec.json.decode(sys.stdin.buffer.readline(), type=Introduction)))
+        runner.run(serve())

@@ -11,16 +11,16 @@ import zmq
 import zmq.asyncio
 from aiohttp import web
 
+from hman_control.runtime.keys import ClientKeys
 from hman_control.server import requests
 from hman_control.server.connection import Connection
 from hman_control.server.replies import Reply
 from hman_control.server.requests import Id, NoAnswerError, RefusedError, Request, error_of
-from hman_control.server.web.page import Introduction
 from hman_drivers.errors import HmanError, InputError
 
 
 class AsyncConnection:
-    """Any number of requests can await their replies at once, while `listen` runs."""
+    """A socket on which any number of requests await their replies, while `listen` runs."""
 
     def __init__(self, connection: Connection) -> None:
         self._socket = zmq.asyncio.Socket.from_socket(
@@ -66,7 +66,7 @@ FROZEN_AFTER = 1.0
 
 
 class Viewer:
-    """A page acknowledges each update from its main thread.
+    """One open page, which acknowledges each update from its main thread.
 
     That needs no timer, so it goes on in a background tab, and it ends when the page freezes.
     """
@@ -112,11 +112,21 @@ class Viewer:
 PULSE, FASTEST_SAMPLES, FASTEST_POINTING = 0.1, 0.004, 0.006
 """Seconds between two statuses, and the least between two samples or two places."""
 LEASE, PROMPTLY, SHOWN_EVENTS = 1.0, 2.0, 50
-MAY_POWER = requests.Trace, requests.Resume, requests.Proceed
+MAY_POWER = requests.StartTracing, requests.Resume, requests.Proceed
+
+
+class Introduction(msgspec.Struct, frozen=True):
+    """What the page's process is told over its private socket, where no other user can see it."""
+
+    token: str
+    commands: str
+    stream: str
+    keys: ClientKeys | None
+    data: str | None
 
 
 class PageRelay:
-    """It holds one lease, on behalf of the page that gave an order first."""
+    """The pages' one client of the server. Its lease is for the page that gave an order first."""
 
     def __init__(self, introduction: Introduction) -> None:
         connection = Connection(introduction.commands, introduction.keys)

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from aiohttp import WSMsgType, web
 
+from hman_control.control.settings import MODES, TRACE_OPTIONS, Settings
 from hman_control.server import requests
 from hman_control.server.data_folder import DataFolder
 from hman_control.server.requests import RefusedError
@@ -112,7 +113,7 @@ MEDIA = {
 
 
 class Routes:
-    """Whatever reads the data folder runs in a worker, so that samples and stops never wait."""
+    """The handlers. What reads the data folder runs in a worker, so that stops never wait."""
 
     def __init__(self, relay: PageRelay, data: str | None) -> None:
         self._relay, self._data = relay, DataFolder(data) if data else None
@@ -130,6 +131,7 @@ class Routes:
         app.router.add_get("/socket", partial(converse, self._relay))
         app.router.add_post("/stop", self._stop)
         app.router.add_get("/shapes", self._shapes)
+        app.router.add_get("/options", _options)
         app.router.add_get("/library", self._library)
         app.router.add_post("/upload", self._upload)
         app.router.add_get("/fit", self._fit)
@@ -189,6 +191,20 @@ class Routes:
 
 async def _file(file: Path, _: web.Request) -> web.Response:
     return web.Response(body=file.read_bytes(), content_type=MEDIA[file.suffix], charset="utf-8")
+
+
+async def _options(_: web.Request) -> web.Response:
+    """Describe a trial's options, from which the page makes its form."""
+    described = {
+        name: {
+            "text": option.help.text,
+            "live": option.help.live,
+            "setting": name in Settings.__struct_fields__,
+            "schema": msgspec.json.schema(option.annotation),
+        }
+        for name, option in TRACE_OPTIONS.items()
+    }
+    return _json({"options": described, "modes": MODES})
 
 
 async def _done_by(worker: Worker, job: Callable[..., object], *arguments: object) -> object:

@@ -14,7 +14,7 @@ from hman_control.curves.trace import Trace
 from hman_control.files.traces import read_trace
 from hman_control.learning.paper.model import PaperModel
 from hman_control.learning.paper.samples import samples
-from hman_control.learning.paper.training import train_paper
+from hman_control.learning.paper.training import train as train_paper
 from hman_control.learning.paper.tuning import ForecastError
 from hman_control.reports.figures.path import velocity_field, velocity_field_figure
 from hman_control.reports.figures.style import render_figure

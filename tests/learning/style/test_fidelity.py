@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from hman_control.api import generate, train
 from hman_control.files.curves import load_curve
-from hman_control.generation import generate
-from hman_control.training import train
 from tests.learning.people import speeds
 from tests.support import shared, yardstick
 

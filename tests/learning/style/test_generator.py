@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hman_control.api import generate
 from hman_control.curves.alignment import align
-from hman_control.generation import generate
 from tests.learning.people import AWKWARD, EIGHT, awkward, model
 
 PATHS = ("exact", "personal")

@@ -1,0 +1,121 @@
+"""The one launcher of child processes: the servo, workers, the page and the Articares bridge.
+
+A child has a private socket to its parent, and is out of reach of the terminal's Ctrl-C. Its
+standard input is a pipe that closes however the parent ends.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import IO, Any, Literal
+
+NICENESS = 10
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+class Child:
+    """A process that runs `python -m module`, with this process's modules and one BLAS thread.
+
+    One that is "detached" has a session of its own, so that Ctrl-Z or a closed terminal cannot
+    take both processes at once. One in the "background" has low priority; in a session of its own
+    Linux would ignore that.
+    """
+
+    def __init__(
+        self,
+        module: str,
+        *arguments: str,
+        role: Literal["ordinary", "detached", "background"] = "ordinary",
+        env: Mapping[str, str] | None = None,
+        stdout: IO[bytes] | int = subprocess.DEVNULL,
+        stderr: int | None = None,
+    ) -> None:
+        command = [sys.executable, "-P", "-m", module, *arguments]
+        path = os.pathsep.join(map(str, sys.path))
+        environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": path, **(env or {})}
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": stderr}
+        self.socket, theirs = socket.socketpair()
+        with theirs:
+            if sys.platform == "win32":
+                # A virtual environment's python.exe only starts the real one, which `share` needs.
+                command[0] = getattr(sys, "_base_executable", sys.executable)
+                environment["__PYVENV_LAUNCHER__"] = sys.executable
+                flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+                flags |= subprocess.BELOW_NORMAL_PRIORITY_CLASS * (role == "background")
+                process = subprocess.Popen(
+                    command, 0, env=environment, creationflags=flags, **pipes
+                )
+                handle = theirs.share(process.pid).hex()
+            else:
+                process = subprocess.Popen(
+                    command,
+                    0,
+                    env=environment,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=role == "detached",
+                    process_group=None if role == "detached" else 0,
+                    **pipes,
+                )
+                handle = str(theirs.fileno())
+                if role == "background":
+                    with suppress(OSError):
+                        os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + NICENESS)
+        self.process: subprocess.Popen[bytes] = process
+        assert process.stdin
+        self._lifeline = process.stdin
+        with suppress(OSError):
+            self._lifeline.write(f"{handle}\n".encode())
+
+    @property
+    def running(self) -> bool:
+        """Whether the process has not ended."""
+        return self.process.poll() is None
+
+    def close(self, grace: float = 0.0) -> int:
+        """Hang up, kill the child if it has not left in `grace` seconds, and return its status."""
+        self.socket.close()
+        with suppress(OSError):
+            self._lifeline.close()
+        with suppress(subprocess.TimeoutExpired):
+            return self.process.wait(grace)
+        self.process.kill()
+        return self.process.wait()
+
+
+def parent(orphaned: Callable[[], object] | None = None) -> socket.socket:
+    """In a child, return the socket to the parent.
+
+    Once the parent has gone, a thread calls `orphaned` and then ends the process, even from inside
+    a call that never returns.
+    """
+    # On Windows, a thread that waits on descriptor 0 blocks the import of NumPy.
+    lifeline = os.fdopen(os.dup(0), "rb", buffering=0)
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    if not (handle := lifeline.readline().decode()):
+        sys.exit(1)
+
+    def outlast() -> None:
+        try:
+            lifeline.read()
+            assert orphaned
+            orphaned()
+        finally:
+            os._exit(1)
+
+    if orphaned is None:
+        lifeline.close()
+    else:
+        threading.Thread(target=outlast, name="hman_lifeline", daemon=True).start()
+    if sys.platform == "win32":
+        return socket.fromshare(bytes.fromhex(handle))
+    end = socket.socket(fileno=int(handle))
+    end.set_inheritable(False)
+    return end

@@ -1,0 +1,79 @@
+"""A whole visit under an operator, and what came of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hman_control.experiment.folder import RESULTS
+from hman_control.experiment.visit import Visit, VisitStatus
+from hman_drivers.errors import InputError, RobotError
+
+Operator = Callable[[Visit, VisitStatus], bool]
+"""It is called about forty times a second, so it must not wait. It returns False to leave."""
+
+
+@dataclass(frozen=True)
+class VisitReport:
+    """How far a visit has come."""
+
+    folder: Path
+    results: Path
+    kept: int
+    skipped: int
+    left: int
+    """Trials that are still to be done. Running the visit again resumes with them."""
+    slowdown: float | None
+    simulated_s: float | None
+    """How long a rehearsal would have taken, less the operator's own time."""
+
+
+def unattended(visit: Visit, status: VisitStatus) -> bool:
+    """Leave as soon as the visit is done, or needs somebody."""
+    return status.state not in ("done", "waiting", "halted")
+
+
+def until_done(visit: Visit, status: VisitStatus) -> bool:
+    """Leave once the visit is done. Somebody else operates it until then."""
+    return status.state != "done"
+
+
+def operate(visit: Visit, *operators: Operator) -> None:
+    """Step a visit until an operator leaves or a signal comes, and the motors are off."""
+    resume = f"To resume the visit, run it again with --out {visit.folder.path}"
+
+    def step() -> bool:
+        status = visit.poll()
+        if not all(operator(visit, status) for operator in operators):
+            return False
+        visit.pump()
+        return True
+
+    try:
+        visit.session.drive(step)
+    except KeyboardInterrupt as interrupt:
+        said = str(interrupt) or visit.status.message or "interrupted"
+        raise KeyboardInterrupt(f"{said}\n{resume}") from None
+    status = visit.status
+    if status.state == "running":
+        visit.session.abort("the operator left the visit", "interrupted")
+        status = visit.poll()
+    if status.trouble:
+        raise (InputError if status.trouble == "input" else RobotError)(
+            f"{status.message}\n{resume}"
+        )
+
+
+def report_on(visit: Visit) -> VisitReport:
+    """Say how far a visit has come."""
+    folder, plan, latest = visit.folder, visit.plan, visit.session.latest
+    kept = sum(folder.kept(step) is not None for step in plan.trials)
+    left = sum(step.condition is not None for step in folder.pending())
+    return VisitReport(
+        folder.path,
+        folder.path / RESULTS,
+        kept=kept,
+        skipped=len(plan.trials) - kept - left,
+        left=left,
+        slowdown=folder.journal.slowdown,
+        simulated_s=latest.clock if plan.rehearsal and latest else None,
+    )

@@ -1,0 +1,54 @@
+"""What one connection's servo has reported so far."""
+
+from collections.abc import Callable
+
+from hman_control.control.sample import Sample
+from hman_control.files.trials.metadata import Ending, Event
+from hman_control.files.trials.recorder import Recorder
+from hman_control.runtime import messages
+from hman_control.runtime.metadata import plain
+
+
+class ServoReports:
+    """The servo's reports so far. The watchdog's thread adds them, and feeds the recorder."""
+
+    def __init__(self, observe: Callable[[Sample | Event], None]) -> None:
+        self._observe = observe
+        self.hello: messages.Connected | None = None
+        self.gone: messages.Gone | None = None
+        self.fault: str | None = None
+        self.resets = 0
+        self.recorder: Recorder | None = None
+        self.recording = False
+        """Whether the servo has begun the recorder's trial, and not yet ended it."""
+        self.ending: Ending | None = None
+
+    def expect(self, recorder: Recorder | None) -> None:
+        """Give the next trial to this recorder."""
+        self.recorder, self.recording, self.ending = recorder, False, None
+
+    def take(self, report: messages.Report) -> None:
+        """Note a report, without waiting."""
+        recorder = self.recorder if self.recording else None
+        match report:
+            case Sample():
+                if recorder:
+                    recorder.add(report)
+                self._observe(report)
+            case Event():
+                if recorder:
+                    recorder.note(report)
+                self._observe(report)
+            case messages.Connected():
+                self.hello = report
+            case messages.Began():
+                self.recording = True
+            case messages.Ended(ending, adapted):
+                if recorder and adapted is not None:
+                    recorder.metadata.adapted_model = plain(adapted)
+                self.recording, self.ending = False, ending
+            case messages.Latched(reason):
+                self.fault = reason
+                self.resets += reason is None
+            case messages.Gone(reason):
+                self.fault, self.gone = self.fault or reason, report
