@@ -9,6 +9,8 @@ from msgspec import Meta
 from hman_drivers.errors import InputError
 from hman_drivers.robot import Clock, Robot
 
+DEFAULT_WORKSPACE = 0.34, 0.33
+
 Length = Annotated[float, Meta(ge=0.02, le=2)]
 Mass = Annotated[float, Meta(ge=0.2, le=20)]
 Viscosity = Annotated[float, Meta(ge=0, le=50)]
@@ -56,7 +58,7 @@ class Profile(Table, frozen=True, kw_only=True):
     driver: str
     origin: Literal["handle", "home"] = "handle"
     """With "handle", the centre is wherever the handle is on connecting."""
-    workspace_m: tuple[Length, Length] = (0.34, 0.33)
+    workspace_m: tuple[Length, Length] = DEFAULT_WORKSPACE
     emulated: bool = False
     """An emulator is at the far end, so trials are labelled simulated. Consent is still asked."""
     limits: Limits = Limits()

@@ -1,13 +1,12 @@
 """The profile of the simulated robot."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from hman_drivers.profile import Profile
 from hman_drivers.robot import Clock
+from hman_sim.robot import SimRobot
 from hman_sim.settings import LinkDelay, PersonSettings, Plant, Seed
-
-if TYPE_CHECKING:
-    from hman_sim.robot import SimRobot
+from hman_sim.world import World
 
 
 class SimProfile(Profile, frozen=True, kw_only=True):
@@ -23,11 +22,20 @@ class SimProfile(Profile, frozen=True, kw_only=True):
 
     simulated: ClassVar[bool] = True
 
-    def connect(self, period: float, clock: Clock) -> "SimRobot":
+    def connect(self, period: float, clock: Clock) -> SimRobot:
         """Start a fresh world, which keeps up with `clock`."""
-        from hman_sim.robot import SimRobot
+        return SimRobot(self.new_world(clock()), clock, self.link_delay_s, self.force_sensor)
 
-        return SimRobot(self, clock)
+    def new_world(self, time: float) -> World:
+        """Return the world that this profile describes, starting at `time`."""
+        return World(
+            self.plant,
+            self.person,
+            dynamics=self.dynamics,
+            workspace=self.workspace_m,
+            seed=self.seed,
+            time=time,
+        )
 
     def make_safe(self) -> None:
         """Do nothing: the simulated motors ended with the process that held them."""

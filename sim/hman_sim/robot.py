@@ -9,7 +9,6 @@ from hman_drivers import velocity
 from hman_drivers.differential import cable_forces, handle_force
 from hman_drivers.errors import LinkError, UnknownNameError
 from hman_drivers.robot import LONGEST_SILENCE, Clock, Description, Impedance, State
-from hman_sim.profile import SimProfile
 from hman_sim.settings import WiringFault
 from hman_sim.world import World
 
@@ -24,19 +23,18 @@ class SimRobot:
     Positions are the world's own: a handle that starts off centre is read as off centre.
     """
 
-    def __init__(self, profile: SimProfile, clock: Clock) -> None:
-        now = clock()
-        self.world = World.from_profile(profile, now)
-        self._clock, self._one_way = clock, profile.link_delay_s / 2
-        self._motor_limit = profile.plant.newtons_at_full_drive
+    def __init__(self, world: World, clock: Clock, link_delay: float, force_sensor: bool) -> None:
+        self.world = world
+        self._clock, self._one_way = clock, link_delay / 2
+        self._motor_limit = world.plant.newtons_at_full_drive
         self.description = Description(
             name="Simulated H-Man",
             max_force=math.sqrt(2) * self._motor_limit,
-            loop_delay=profile.link_delay_s + velocity.LAG,
-            has_force_sensor=profile.force_sensor,
+            loop_delay=link_delay + velocity.LAG,
+            has_force_sensor=force_sensor,
         )
-        self._sampled = now - self._one_way
-        x, y = self.world.encoded_position()
+        self._sampled = world.time - self._one_way
+        x, y = world.encoded_position()
         self._velocity = velocity.VelocityEstimator(self._sampled, x, y)
         self._state = State(x, y, 0.0, 0.0)
         self._silent_until = -math.inf

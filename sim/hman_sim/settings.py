@@ -1,16 +1,15 @@
 """What a simulated world is made of: the tables `[plant]` and `[person]` of a profile."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
+import numpy as np
 from msgspec import Meta
+from numpy.typing import ArrayLike
 
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Dynamics, Friction, Mass, MotorLag, Table, Viscosity
 from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 Behaviour = Literal["auto", "tracing", "absent", "limp", "resisting"]
 WiringFault = Literal[
@@ -87,10 +86,8 @@ class PersonSettings(Table, frozen=True, kw_only=True):
         if times and times[-1] - times[0] > LONGEST_REPLAY:
             raise InputError(f"a replay may last at most {LONGEST_REPLAY:g} s")
 
-    def replaying(self, t: "ArrayLike", xy: "ArrayLike") -> Self:
+    def replaying(self, t: ArrayLike, xy: ArrayLike) -> Self:
         """Return these settings for a person who traces with this recording as their intent."""
-        import numpy as np
-
         try:
             rows = np.column_stack([np.subtract(t, np.min(t)), xy]).tolist()
             keys = msgspec.structs.asdict(self) | {"behaviour": "tracing", "replay": rows}

@@ -7,10 +7,9 @@ from collections.abc import Callable
 
 from hman_drivers.differential import handle_from_cables
 from hman_drivers.errors import require_range
-from hman_drivers.profile import Dynamics
+from hman_drivers.profile import DEFAULT_WORKSPACE, Dynamics
 from hman_sim.mechanism import Mechanism
 from hman_sim.person import Person
-from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings, Plant, WiringFault
 from hman_sim.tracing import THINK
 from hman_sim.wiring import Wiring
@@ -21,7 +20,7 @@ Mode = Callable[[], tuple[float, float]]
 SENSOR_NOISE = 0.05
 """The standard deviation of the force sensor, in newtons. A placeholder."""
 _SAME_TIME = 1e-7
-_DEFAULT = SimProfile()
+_PLANT, _PERSON, _DYNAMICS = Plant(), PersonSettings(), Dynamics()
 
 
 class World(Mechanism):
@@ -33,11 +32,11 @@ class World(Mechanism):
 
     def __init__(
         self,
-        plant: Plant = _DEFAULT.plant,
-        person: PersonSettings = _DEFAULT.person,
+        plant: Plant = _PLANT,
+        person: PersonSettings = _PERSON,
         *,
-        dynamics: Dynamics = _DEFAULT.dynamics,
-        workspace: tuple[float, float] = _DEFAULT.workspace_m,
+        dynamics: Dynamics = _DYNAMICS,
+        workspace: tuple[float, float] = DEFAULT_WORKSPACE,
         seed: int = 0,
         time: float = 0.0,
     ) -> None:
@@ -59,18 +58,6 @@ class World(Mechanism):
         self._forced: tuple[float, float] | None = None
         for fault in plant.faults:
             self._wiring.inject(fault, 0.0, 0.0)
-
-    @classmethod
-    def from_profile(cls, profile: SimProfile, time: float) -> "World":
-        """Return the world that a profile describes, starting at `time`."""
-        return cls(
-            profile.plant,
-            profile.person,
-            dynamics=profile.dynamics,
-            workspace=profile.workspace_m,
-            seed=profile.seed,
-            time=time,
-        )
 
     def advance(self, time: float) -> None:
         """Run up to `time`. A time that has passed changes nothing."""

@@ -13,7 +13,6 @@ from hman_drivers.profile import Profile
 from hman_drivers.robot import Description, Impedance, State
 from hman_sim.emulators.running import Controls
 from hman_sim.profile import SimProfile
-from hman_sim.robot import SimRobot
 from tests.emulation import eventually
 from tests.support import HMAN
 
@@ -180,7 +179,7 @@ class CountingRig:
         Countless.rig = self
 
     def connected(self, profile, clock):
-        self.robot, plant = SimRobot(self.truth, clock), self.truth.plant
+        self.robot, plant = self.truth.connect(0.01, clock), self.truth.plant
         self.world = self.robot.world
         self.length = profile.metres_per_count / plant.metres_per_count
         self.strength = plant.newtons_at_full_drive / (profile.newtons_at_full_drive or math.nan)

@@ -51,7 +51,7 @@ class ArticaresProfile(Profile, frozen=True, kw_only=True):
         bridge = self._load()
         try:
             bridge.connect(*self._host_and_port(), self.connect_timeout_s)
-            return ArticaresRobot(bridge, self, period)
+            return ArticaresRobot(bridge, self, period, self.normal_statuses)
         except BaseException:
             bridge.close()
             raise

@@ -9,17 +9,14 @@ import contextlib
 import math
 import statistics
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from hman_drivers import velocity
 from hman_drivers.articares.bridge_process import BridgeProcess
 from hman_drivers.articares.channel import POLL_PERIOD, Sample
 from hman_drivers.articares.target import FREE, Target, place_target
 from hman_drivers.errors import LinkError, ProtocolError, RobotError
+from hman_drivers.profile import Profile
 from hman_drivers.robot import LONGEST_SILENCE, RELEASE_TIMEOUT, Description, Impedance, State
-
-if TYPE_CHECKING:
-    from hman_drivers.articares.profile import ArticaresProfile
 
 PROBE_FORCE = 0.1
 """The step in newtons: too small to feel, but a change in the force that the robot reports."""
@@ -79,7 +76,13 @@ CALLER_AWAY = 0.1
 class ArticaresRobot:
     """A robot behind a connected bridge, which it takes over."""
 
-    def __init__(self, bridge: BridgeProcess, profile: "ArticaresProfile", period: float) -> None:
+    def __init__(
+        self,
+        bridge: BridgeProcess,
+        profile: Profile,
+        period: float,
+        normal_statuses: tuple[int, ...],
+    ) -> None:
         self._bridge = bridge
         self._period = period
         self._life = max(TARGET_LIFE, 3 * period)
@@ -94,8 +97,8 @@ class ArticaresRobot:
         self._sent = self._confirmed = 0
         self._unanswered_since = math.inf
         self._powered = self._closed = False
-        self._checked_statuses = profile.normal_statuses
-        self._normal_statuses: tuple[float, ...] = profile.normal_statuses
+        self._checked_statuses = normal_statuses
+        self._normal_statuses: tuple[float, ...] = normal_statuses
         self._odd_status: float | None = None
 
         round_trip = self._measure_round_trip()

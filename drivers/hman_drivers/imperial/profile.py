@@ -9,32 +9,12 @@ from msgspec import Meta
 from hman_drivers.errors import InputError
 from hman_drivers.imperial import protocol
 from hman_drivers.imperial.connection import Connection, home
-from hman_drivers.imperial.robot import ImperialRobot
-from hman_drivers.profile import Profile, Table
+from hman_drivers.imperial.robot import ForceSensor, ImperialRobot, Pin
+from hman_drivers.profile import Profile
 from hman_drivers.robot import Clock
 from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive, length_scale, unmeasured_scales
 
-Pin = Annotated[int, Meta(ge=0, le=255)]
-Gain = Annotated[float, Meta(ge=-10, le=10)]
-Counts = Annotated[float, Meta(ge=0, le=65535)]
 Offset = Annotated[float, Meta(ge=0, le=2)]
-
-
-class ForceSensor(Table, frozen=True, kw_only=True):
-    """Two analog channels that measure the person's force on the handle, along x and y."""
-
-    pins: tuple[Pin, Pin]
-    newtons_per_count: tuple[Gain, Gain]
-    """Negative for a channel whose reading falls as the force grows."""
-    counts_at_zero: tuple[Counts, Counts]
-
-    def __post_init__(self) -> None:
-        if self.pins[0] == self.pins[1] or not all(self.newtons_per_count):
-            raise InputError("a force sensor needs two different pins, and gains that are not 0")
-
-    def newtons(self, axis: int, counts: int) -> float:
-        """Return the force that a reading stands for."""
-        return (counts - self.counts_at_zero[axis]) * self.newtons_per_count[axis]
 
 
 class ImperialProfile(Profile, frozen=True, kw_only=True):
@@ -71,7 +51,16 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
         metres_per_count = length_scale(self)
         connection = Connection(*self.host_and_port())
         try:
-            return ImperialRobot(connection, self, metres_per_count, period)
+            return ImperialRobot(
+                connection,
+                period,
+                metres_per_count=metres_per_count,
+                newtons_at_full_drive=self.newtons_at_full_drive,
+                home_to_centre=self.home_to_centre_m,
+                workspace=self.workspace_m,
+                force_sensor=self.force_sensor,
+                sync_pin=self.sync_pin,
+            )
         except BaseException:
             connection.close()
             raise

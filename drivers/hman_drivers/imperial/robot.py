@@ -2,19 +2,23 @@
 
 import math
 import time
-from typing import TYPE_CHECKING
+from typing import Annotated
+
+from msgspec import Meta
 
 from hman_drivers.differential import cable_forces, handle_force, handle_from_cables
-from hman_drivers.errors import LinkError, RobotError
+from hman_drivers.errors import InputError, LinkError, RobotError
 from hman_drivers.imperial import protocol
 from hman_drivers.imperial.connection import Connection, Reply, require_homed
 from hman_drivers.imperial.pacing import measure_pacing
 from hman_drivers.imperial.protocol import FULL_DRIVE, READ_COUNTS, TICK, ZERO_DRIVE
+from hman_drivers.profile import Table
 from hman_drivers.robot import LONGEST_SILENCE, RELEASE_TIMEOUT, Description, Impedance, State
 from hman_drivers.velocity import VelocityEstimator
 
-if TYPE_CHECKING:
-    from hman_drivers.imperial.profile import ImperialProfile
+Pin = Annotated[int, Meta(ge=0, le=255)]
+Gain = Annotated[float, Meta(ge=-10, le=10)]
+Counts = Annotated[float, Meta(ge=0, le=65535)]
 
 LONGEST_BACKLOG = 0.1
 """Seconds that a reply may be overdue before nothing more is sent but one zero drive."""
@@ -26,24 +30,46 @@ _IMPOSSIBLE_STEP = 2.0
 """Metres between two samples that no handle can have moved."""
 
 
+class ForceSensor(Table, frozen=True, kw_only=True):
+    """Two analog channels that measure the person's force on the handle, along x and y."""
+
+    pins: tuple[Pin, Pin]
+    newtons_per_count: tuple[Gain, Gain]
+    """Negative for a channel whose reading falls as the force grows."""
+    counts_at_zero: tuple[Counts, Counts]
+
+    def __post_init__(self) -> None:
+        if self.pins[0] == self.pins[1] or not all(self.newtons_per_count):
+            raise InputError("a force sensor needs two different pins, and gains that are not 0")
+
+    def newtons(self, axis: int, counts: int) -> float:
+        """Return the force that a reading stands for."""
+        return (counts - self.counts_at_zero[axis]) * self.newtons_per_count[axis]
+
+
 class ImperialRobot:
     """Keeps several requests in flight, so that the round trip never limits the rate."""
 
     def __init__(
         self,
         connection: Connection,
-        profile: "ImperialProfile",
-        metres_per_count: float,
         period: float,
+        *,
+        metres_per_count: float,
+        newtons_at_full_drive: float | None,
+        home_to_centre: tuple[float, float] | None,
+        workspace: tuple[float, float],
+        force_sensor: ForceSensor | None,
+        sync_pin: int | None,
     ) -> None:
         self._connection, self._step = connection, metres_per_count
-        self._motor_limit, self._sensor = profile.newtons_at_full_drive, profile.force_sensor
+        self._motor_limit, self._sensor = newtons_at_full_drive, force_sensor
         self._force_reads = (
             [protocol.analog_read(p) for p in self._sensor.pins] if self._sensor else []
         )
         self._pin_reads = list(self._force_reads)
-        if profile.sync_pin is not None:
-            self._pin_reads.append(protocol.digital_read(profile.sync_pin))
+        if sync_pin is not None:
+            self._pin_reads.append(protocol.digital_read(sync_pin))
         self.pacing = measure_pacing(connection, period, len(self._pin_reads))
         self._oldest = self.pacing.round_trip + period + _PAUSE
         self._applied = (0.0, 0.0)
@@ -53,18 +79,18 @@ class ImperialRobot:
         self.counts = first.values
         """The two encoders, as last read."""
         here = handle_from_cables(first.values[0] * self._step, first.values[1] * self._step)
-        self.centre = profile.home_to_centre_m or here
+        self.centre = home_to_centre or here
         """The origin in the device's own coordinates, which outlast a connection."""
         self.description = Description(
             name=connection.name,
             max_force=math.sqrt(2) * (self._motor_limit or 0.0),
             loop_delay=self.pacing.loop_delay,
             has_force_sensor=self._sensor is not None,
-            has_sync_input=profile.sync_pin is not None,
+            has_sync_input=sync_pin is not None,
         )
         self._x, self._y = here[0] - self.centre[0], here[1] - self.centre[1]
-        if profile.origin == "home":
-            require_homed(self._x, self._y, profile.workspace_m)
+        if home_to_centre is not None:
+            require_homed(self._x, self._y, workspace)
         self._sampled = first.sent + self.pacing.round_trip / 2
         self._velocity = VelocityEstimator(self._sampled, self._x, self._y)
         self._take(pins)

@@ -5,8 +5,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from hman_drivers.errors import InputError, RobotError
-from hman_drivers.link.messages import Welcome
+from hman_drivers.link.robot import LinkRobot
+from hman_drivers.link.session import Greeter
 from hman_drivers.profile import Profile
+from hman_drivers.robot import Clock
 
 Offset = Annotated[float, Meta(ge=-2, le=2)]
 
@@ -22,18 +24,23 @@ class LinkProfile(Profile, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         self._require_home_offset(self.home_to_centre_m)
 
-    def centre(self, handle_x: float, handle_y: float) -> tuple[float, float]:
-        """Return the origin in the device's coordinates, given the handle's place on connecting."""
-        return self.home_to_centre_m or (handle_x, handle_y)
-
-    def require_features(self, welcome: Welcome, name: str) -> None:
-        """Refuse a device that lacks something that this profile relies on."""
+    def attach(self, greeter: Greeter, clock: Clock) -> LinkRobot:
+        """Return the robot of a device that has answered, unless it lacks what this relies on."""
+        welcome, name = greeter.welcome, greeter.channel.name
         if self.origin == "home" and not welcome.homed:
             raise RobotError(f'origin is "home", but {name} has not been homed')
         if self.force_sensor and not welcome.force_sensor:
             raise InputError(f"the profile sets force_sensor, but {name} has none")
         if self.sync_input and not welcome.sync_input:
             raise InputError(f"the profile sets sync_input, but {name} has none")
+        return LinkRobot(
+            greeter,
+            clock,
+            home_to_centre=self.home_to_centre_m,
+            force_sensor=self.force_sensor,
+            sync_input=self.sync_input,
+            unmeasured=self.unmeasured(),
+        )
 
 
 def state_period(period: float) -> float:

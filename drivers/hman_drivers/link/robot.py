@@ -13,7 +13,6 @@ from hman_drivers.link.messages import (
     Status,
     in_range,
 )
-from hman_drivers.link.profile import LinkProfile
 from hman_drivers.link.session import PATIENCE, Greeter, Session
 from hman_drivers.robot import LONGEST_SILENCE, Clock, Description, Impedance, State
 
@@ -36,9 +35,17 @@ class LinkRobot:
     has been called: only that lets a later command power them again.
     """
 
-    def __init__(self, profile: LinkProfile, greeter: Greeter, clock: Clock) -> None:
+    def __init__(
+        self,
+        greeter: Greeter,
+        clock: Clock,
+        *,
+        home_to_centre: tuple[float, float] | None,
+        force_sensor: bool,
+        sync_input: bool,
+        unmeasured: list[str],
+    ) -> None:
         welcome, self._name = greeter.welcome, greeter.channel.name
-        profile.require_features(welcome, self._name)
         shortest, _, round_trip, _, _ = greeter.round_trips(5)
         if shortest > LONGEST_ROUND_TRIP:
             raise LinkError(
@@ -51,19 +58,19 @@ class LinkRobot:
             # A round trip includes the wait for the device's tick; a state also waits to be read.
             loop_delay=round_trip + greeter.state_period / 2 + welcome.velocity_lag,
             spring_delay=welcome.tick + welcome.velocity_lag,
-            has_force_sensor=profile.force_sensor,
-            has_sync_input=profile.sync_input,
+            has_force_sensor=force_sensor,
+            has_sync_input=sync_input,
             has_watchdog=True,
         )
         self.session = Session(greeter, shortest / 2, clock)
-        self._clock, self._unmeasured = clock, profile.unmeasured()
+        self._clock, self._unmeasured = clock, unmeasured
         self._run, self._run_started_at = 0, 0.0
         self._failure: RobotError | None = None
         self._silent_since: float | None = None
         self._closed = False
         self.session.release(PATIENCE)
         first = self.session.newest
-        self._centre = profile.centre(first.x, first.y)
+        self._centre = home_to_centre or (first.x, first.y)
         self._state = self._newest_state()
 
     def read(self) -> State:

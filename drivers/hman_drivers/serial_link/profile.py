@@ -132,7 +132,7 @@ class SerialProfile(LinkProfile, frozen=True, kw_only=True):
             channel.request_low_latency()
             greeter = Greeter(channel, every, scales)
             _refuse_latency_timer(greeter)
-            robot = LinkRobot(self, greeter, clock)
+            robot = self.attach(greeter, clock)
             on_failure.pop_all()
         return robot
 

@@ -114,7 +114,7 @@ class ZmqProfile(LinkProfile, frozen=True, kw_only=True):
         with ExitStack() as on_failure:
             channel = on_failure.enter_context(closing(ZmqChannel(self.endpoint)))
             channel.wait_for_connection(PATIENCE)
-            robot = LinkRobot(self, Greeter(channel, state_period(period)), clock)
+            robot = self.attach(Greeter(channel, state_period(period)), clock)
             on_failure.pop_all()
         return robot
 

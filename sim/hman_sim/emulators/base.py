@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from hman_sim.emulators.loop import Link, Loop
 from hman_sim.profile import SimProfile
-from hman_sim.world import World
 
 LOOPBACK = "127.0.0.1"
 LOG_PERIOD = 0.005
@@ -51,7 +50,7 @@ class Emulator:
 
     def __init__(self, settings: SimProfile) -> None:
         self.settings = settings
-        self.world = World.from_profile(settings, time.perf_counter())
+        self.world = settings.new_world(time.perf_counter())
         self.loop = Loop(self.world.advance)
         self.link = Link(self.loop, lambda: self.world.time, settings.link_delay_s, settings.seed)
         self.curve: tuple[ArrayLike, bool] | None = None

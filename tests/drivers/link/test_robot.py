@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
 from hman_drivers.link.messages import Report, Welcome
-from hman_drivers.link.robot import LinkRobot
 from hman_drivers.link.session import Greeter
 from hman_drivers.robot import Impedance
 from hman_drivers.serial_link.frames import FrameReader, encode
@@ -34,7 +33,7 @@ class Line:
     def connect(self, **keys):
         keys = {"metres_per_count": 1e-5, "newtons_at_full_drive": 20.0} | keys
         greeter = Greeter(self, 0.001, (1e-5, 20.0))
-        return LinkRobot(SerialProfile(port="none", **keys), greeter, lambda: self.time)
+        return SerialProfile(port="none", **keys).attach(greeter, lambda: self.time)
 
     def wait(self, milliseconds):
         for _ in range(milliseconds):
