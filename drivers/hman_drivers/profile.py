@@ -1,15 +1,17 @@
 """A robot's profile: which driver, what was measured of the robot, and its safety limits."""
 
 import time
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 import msgspec
 from msgspec import Meta
 
 from hman_drivers.errors import InputError
-from hman_drivers.robot import Clock, Robot
+from hman_drivers.robot import Clock, Robot, Simulation
 
 DEFAULT_WORKSPACE = 0.34, 0.33
+LENGTH_SCALE, FORCE_SCALE = "metres_per_count", "newtons_at_full_drive"
+"""The keys of a robot that knows only encoder counts and drive levels."""
 
 Length = Annotated[float, Meta(ge=0.02, le=2)]
 Mass = Annotated[float, Meta(ge=0.2, le=20)]
@@ -18,6 +20,9 @@ Friction = Annotated[float, Meta(ge=0, le=8)]
 MotorLag = Annotated[float, Meta(ge=0, le=0.05)]
 ForceLimit = Annotated[float, Meta(ge=1, le=60)]
 SpeedLimit = Annotated[float, Meta(ge=0.02, le=1.5)]
+MetresPerCount = Annotated[float, Meta(ge=1e-7, le=1e-3)]
+NewtonsAtFullDrive = Annotated[float, Meta(ge=1, le=200)]
+"""What one motor pulls its cable with."""
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -48,10 +53,10 @@ class Dynamics(Table, frozen=True, kw_only=True):
 
 
 class Profile(Table, frozen=True, kw_only=True):
-    """The keys that every driver shares.
+    """The description of a robot: the keys that every driver shares, and what its driver can do.
 
     A driver subclasses this with its own keys and `connect`, and names the subclass in the
-    `hman.drivers` entry-point group.
+    `hman.drivers` entry-point group. Every other method is optional.
     """
 
     format_version: Literal[1] = 1
@@ -66,6 +71,8 @@ class Profile(Table, frozen=True, kw_only=True):
 
     simulated: ClassVar[bool] = False
     """True only where no hardware can be behind the driver, so that nothing needs consent."""
+    can_home: ClassVar[bool] = False
+    """True for a driver that implements `home`."""
 
     def connect(self, period: float, clock: Clock) -> Robot:
         """Open the link, unpowered, for a loop that ticks every `period` seconds."""
@@ -73,7 +80,45 @@ class Profile(Table, frozen=True, kw_only=True):
 
     def unmeasured(self) -> list[str]:
         """Name the keys that must be measured before this robot may be powered, and are not."""
-        return []
+        return [key for key, value in self.scale_keys().items() if value is None]
+
+    def scale_keys(self) -> dict[str, float | None]:
+        """Return those of the two scales that this driver has. Each is None until measured."""
+        keys = msgspec.structs.asdict(self)
+        return {key: keys[key] for key in (LENGTH_SCALE, FORCE_SCALE) if key in keys}
+
+    def has_force_sensor(self) -> bool:
+        """Say, without connecting, whether the profile sets a `force_sensor` key."""
+        return bool(msgspec.structs.asdict(self).get("force_sensor"))
+
+    def with_keys(self, **keys: object) -> Self:
+        """Return this profile with those of these keys changed that its driver has."""
+        known = {key: value for key, value in keys.items() if key in self.__struct_fields__}
+        return msgspec.structs.replace(self, **known)
+
+    def home(self) -> None:
+        """Connect, drive the handle to its end switches, zero the encoders, and disconnect."""
+        raise NotImplementedError
+
+    def ping(self, robot: Robot) -> None:
+        """Make one round trip to a connected robot: by its own `ping`, or else by a release."""
+        getattr(robot, "ping", robot.release)()
+
+    def lost_states(self, robot: Robot) -> tuple[int, int] | None:
+        """Return how many states were lost, and of how many, if the robot numbers them."""
+        return None
+
+    def device_position(self, robot: Robot) -> tuple[float, float] | None:
+        """Read the handle in coordinates that outlast a connection, if the robot has such."""
+        return None
+
+    def simulation(self, robot: Robot) -> Simulation | None:
+        """Return the simulated person at a connected robot, if there is one."""
+        return None
+
+    def person_behaviour(self) -> str | None:
+        """Name how that person behaves, without connecting. None if there is no such person."""
+        return None
 
     def stand_by(self) -> None:
         """Prepare whatever `make_safe` would be slow to load, without connecting.
@@ -101,3 +146,13 @@ class Profile(Table, frozen=True, kw_only=True):
         """For a driver whose robot can be homed, and so has this key."""
         if (self.origin == "home") != (home_to_centre_m is not None):
             raise InputError('origin = "home" and home_to_centre_m = [x, y] go together')
+
+
+def require_length_scale(metres_per_count: float | None) -> float:
+    """Return a profile's metres per count, refusing a profile without them."""
+    if metres_per_count is None:
+        raise InputError(
+            "the profile has no metres_per_count, without which no position can be read: "
+            "measure it with `hman calibrate`"
+        )
+    return metres_per_count

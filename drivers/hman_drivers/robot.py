@@ -6,7 +6,10 @@ SI units, origin at the workspace's centre, x to the right and y away from the p
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:  # The drivers run without NumPy.
+    from numpy.typing import ArrayLike
 
 Clock = Callable[[], float]
 """Seconds from any fixed moment: `time.perf_counter`, or a simulated clock."""
@@ -112,3 +115,22 @@ class Robot(Protocol):
 
     def close(self) -> None:
         """Send zero force if the link still allows, and close it. Never raises; may be repeated."""
+
+
+class Simulation(Protocol):
+    """The simulated person at a simulated robot. `Profile.simulation` gives it."""
+
+    def show(self, points: "ArrayLike", closed: bool, powered: bool) -> None:
+        """Show the person the curve of a trial that starts now, as rows of x, y."""
+
+    def hide(self) -> None:
+        """Tell the person that the trial is over."""
+
+    def point_at(self, x: float, y: float) -> None:
+        """Have a hand take the handle to a place, until `let_go`."""
+
+    def let_go(self) -> None:
+        """Take that hand off the handle."""
+
+    def cue(self, hands_off: bool) -> None:
+        """Have the person take hold of the handle for the next trial, or leave it alone."""

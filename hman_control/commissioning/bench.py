@@ -15,7 +15,6 @@ from hman_control.runtime.consent import require_centred
 from hman_control.runtime.session import Progress, Session
 from hman_drivers.errors import InputError, RobotError
 from hman_drivers.profile import Profile
-from hman_sim.profile import SimProfile
 
 NEAR_CENTRE = 0.025
 STILL, STILL_FOR, SETTLING = 0.0004, 0.1, 3.0
@@ -45,8 +44,9 @@ class Bench:
 
     @property
     def rehearsing(self) -> bool:
-        """Whether the robot is the simulator."""
-        return isinstance(self.session.profile, SimProfile)
+        """Whether the robot is simulated, with a simulated hand to move it."""
+        profile = self.session.profile
+        return profile.simulated and profile.person_behaviour() is not None
 
     def require_centred(self, profile: Profile, centred: bool) -> None:
         """Put the centring question, unless `centred` has answered it."""

@@ -20,21 +20,18 @@ from hman_control.commissioning.findings import CalibrationError, Finding, judge
 from hman_control.commissioning.identification import Axis, Load, Motion, fitted_axis, fitted_load
 from hman_control.commissioning.profiles import (
     FINEST_STEP,
-    FORCE_SCALE,
-    LENGTH_SCALE,
     NOMINAL_NEWTONS,
     from_the_handle,
     in_counts,
     measured_profile,
     profile_text,
-    with_keys,
 )
 from hman_control.control.pushes import PULL_TRAVEL, SWAYS, Pull, Sway
 from hman_control.control.robot_model import Gains, RobotModel
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike, require_free, write_atomically
 from hman_drivers.errors import InputError
-from hman_drivers.profile import Profile
+from hman_drivers.profile import FORCE_SCALE, LENGTH_SCALE, Profile
 
 HARDEST = 8.0
 """The pull is held to what would speed the bare handle up by this many m/s²: 12 N for 1.5 kg."""
@@ -124,9 +121,9 @@ def calibrate(
 
 def _measure(bench: Bench, profile: Profile, confirmed: bool) -> dict[str, Any]:
     keys = _measure_length(bench, profile)
-    in_drive = hasattr(profile, FORCE_SCALE)
+    in_drive = FORCE_SCALE in profile.scale_keys()
     if keys:
-        bench.connect(with_keys(from_the_handle(profile), **keys, **{FORCE_SCALE: NOMINAL_NEWTONS}))
+        bench.connect(from_the_handle(profile).with_keys(**keys, **{FORCE_SCALE: NOMINAL_NEWTONS}))
     stages = (
         nudging.stages_in_drive(NOMINAL_NEWTONS) if in_drive else nudging.stages_in_newtons(bench)
     )
@@ -157,7 +154,7 @@ def _measure_length(bench: Bench, profile: Profile) -> dict[str, Any]:
     strokes = ruler.measure_strokes(bench)
     _require(bench, strokes.encoders)
     keys = {}
-    if hasattr(profile, LENGTH_SCALE):
+    if LENGTH_SCALE in profile.scale_keys():
         _require(bench, ruler.axes_finding(strokes))
         bench.scale = strokes.scale
         keys[LENGTH_SCALE] = _rounded(FINEST_STEP * strokes.scale, 5)

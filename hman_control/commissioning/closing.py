@@ -16,8 +16,6 @@ from hman_control.control.pushes import Nudge
 from hman_control.control.sample import Sample
 from hman_control.runtime.supervisor import Supervisor
 from hman_drivers.errors import RobotError
-from hman_drivers.imperial.robot import ImperialRobot
-from hman_drivers.link.robot import LinkRobot
 from hman_drivers.profile import Profile
 from hman_drivers.robot import Clock, Robot
 
@@ -120,7 +118,5 @@ def _verdict(profile: Profile, speed: float, travel: float, has_watchdog: bool) 
 def _lasting_x(profile: Profile) -> float | None:
     """Return the handle's x in coordinates that outlast a connection, if the robot has such."""
     with closing(profile.connect(0.01, perf_counter)) as robot:
-        x = robot.read().x
-        if isinstance(robot, LinkRobot):
-            return robot.session.newest.x
-        return robot.centre[0] + x if isinstance(robot, ImperialRobot) else None
+        position = profile.device_position(robot)
+    return None if position is None else position[0]

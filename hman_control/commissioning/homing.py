@@ -5,7 +5,6 @@ from collections.abc import Callable
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
 from hman_drivers.errors import InputError
-from hman_drivers.imperial.profile import ImperialProfile
 from hman_drivers.profile import Profile
 
 WARNING = (
@@ -20,7 +19,7 @@ def home(robot: Profile | PathLike, *, consent: bool | Callable[[], bool] = Fals
     `consent` is, or is asked for, agreement to `WARNING`. Without it nothing is connected to.
     """
     profile = load_profile(robot)
-    if not isinstance(profile, ImperialProfile):
+    if not profile.can_home:
         raise InputError(f"only the imperial driver can home its robot, not {profile.driver}")
     if not (consent() if callable(consent) else consent):
         raise InputError("homing was not agreed to, so nothing moved: answer y, or pass --yes")

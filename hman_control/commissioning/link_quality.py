@@ -10,7 +10,6 @@ from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.findings import Finding, judged
 from hman_control.control.safety.monitors import WATCHDOG
 from hman_drivers.errors import LinkError
-from hman_drivers.link.robot import LinkRobot
 from hman_drivers.profile import Profile
 
 SECONDS, MOST_TRIPS = 1.0, 300
@@ -22,29 +21,28 @@ def time_round_trips(profile: Profile, period: float) -> list[Finding]:
     """Connect, time confirmations of zero force, count what goes missing, and disconnect."""
     trips, unanswered = list[float](), 0
     with closing(profile.connect(period, perf_counter)) as robot:
-        ping = getattr(robot, "ping", robot.release)
         until = perf_counter() + SECONDS
         while (len(trips) < 20 or perf_counter() < until) and len(trips) < MOST_TRIPS:
             began = perf_counter()
             try:
-                ping()
+                profile.ping(robot)
                 trips.append(perf_counter() - began)
             except LinkError:
                 unanswered += 1
                 if unanswered > 5:
                     raise
             sleep(0.0013)  # Out of step with the device's tick, so that all its phases are met.
-        name = robot.description.name
+        name, numbered = robot.description.name, profile.lost_states(robot)
     median, high, highest = np.percentile(trips, [50, 95, 99])
     timing = (
         f"{1e3 * median:.1f} ms median, {1e3 * high:.1f} ms p95, {1e3 * highest:.1f} ms p99, "
         f"{1e3 * max(trips):.1f} ms at most, over {len(trips)} trips"
     )
     losses, good = f"{unanswered} of {len(trips) + unanswered} requests unanswered", not unanswered
-    if isinstance(robot, LinkRobot):
-        states = robot.session
-        losses += f", {states.lost_states} of {states.newest.seq} states lost"
-        good &= states.lost_states <= MOST_LOST * states.newest.seq
+    if numbered is not None:
+        lost, sent = numbered
+        losses += f", {lost} of {sent} states lost"
+        good &= lost <= MOST_LOST * sent
     slow = f"A silence of {1e3 * WATCHDOG:g} ms cuts the motors. {CABLE}"
     return [
         Finding("connection", "passed", name),

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from hman_control.commissioning.bench import NEAR_CENTRE, Bench
 from hman_control.commissioning.findings import Finding, encoder_finding, heading, judged
-from hman_control.commissioning.profiles import FINEST_STEP, LENGTH_SCALE
+from hman_control.commissioning.profiles import FINEST_STEP
 from hman_drivers.errors import RobotError
-from hman_drivers.profile import Profile
+from hman_drivers.profile import LENGTH_SCALE, Profile
 
 TOLERANCE = 0.02
 """Two millimetres at each end of a 200 mm stroke."""
@@ -61,8 +61,8 @@ def scale_finding(strokes: Strokes, profile: Profile) -> Finding:
     if (mismatch := axes_finding(strokes)).status == "failed":
         return mismatch
     believed, fix = 1.0, "Correct the length scale in the robot's own controller."
-    if hasattr(profile, LENGTH_SCALE):
-        believed = (getattr(profile, LENGTH_SCALE) or math.nan) / FINEST_STEP
+    if LENGTH_SCALE in (scales := profile.scale_keys()):
+        believed = (scales[LENGTH_SCALE] or math.nan) / FINEST_STEP
         fix = f"{LENGTH_SCALE} is about {FINEST_STEP * strokes.scale:.4g}: run `hman calibrate`."
     x, y = (100 * believed / scale for scale in strokes.scales)
     seen = f"100 mm reads as {x:.1f} mm along x, and {y:.1f} mm along y"

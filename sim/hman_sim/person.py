@@ -79,6 +79,11 @@ class Person:
         self._lets_go = math.inf
         self._decisions = self._plan()
 
+    def cue(self, hands_off: bool) -> None:
+        """Let go, or else behave as the settings say, with "auto" tracing even when powered."""
+        chosen = self._settings.behaviour
+        self.behave("absent" if hands_off else "tracing" if chosen == "auto" else chosen)
+
     def show(self, points: ArrayLike, closed: bool, powered: bool) -> None:
         """Start a trial on a curve, given as rows of x, y. A closed one repeats its first row."""
         law = self._settings.v_c, self._settings.kappa_c

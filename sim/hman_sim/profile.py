@@ -1,9 +1,9 @@
 """The profile of the simulated robot."""
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from hman_drivers.profile import Profile
-from hman_drivers.robot import Clock
+from hman_drivers.robot import Clock, Robot, Simulation
 from hman_sim.robot import SimRobot
 from hman_sim.settings import LinkDelay, PersonSettings, Plant, Seed
 from hman_sim.world import World
@@ -39,3 +39,11 @@ class SimProfile(Profile, frozen=True, kw_only=True):
 
     def make_safe(self) -> None:
         """Do nothing: the simulated motors ended with the process that held them."""
+
+    def simulation(self, robot: Robot) -> Simulation:
+        """Return the robot itself, which also directs its person."""
+        return cast(SimRobot, robot)
+
+    def person_behaviour(self) -> str:
+        """Return `[person] behaviour`."""
+        return self.person.behaviour

@@ -18,7 +18,7 @@ ADDED_DELAY = 0.05
 
 
 class SimRobot:
-    """A Robot whose `world` is brought up to the clock, wall or simulated, by every call.
+    """A `Robot` and `Simulation` whose `world` every call brings up to the clock.
 
     Positions are the world's own: a handle that starts off centre is read as off centre.
     """
@@ -93,6 +93,10 @@ class SimRobot:
     def let_go(self) -> None:
         """Take that hand off the handle."""
         self.world.person.let_go()
+
+    def cue(self, hands_off: bool) -> None:
+        """Have the person take hold of the handle for the next trial, or leave it alone."""
+        self.world.person.cue(hands_off)
 
     def inject(self, fault: LinkFault | WiringFault, size: float | None = None) -> None:
         """Break something from now on. `FAULTS` lists the names.

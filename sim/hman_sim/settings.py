@@ -8,8 +8,16 @@ from msgspec import Meta
 from numpy.typing import ArrayLike
 
 from hman_drivers.errors import InputError
-from hman_drivers.profile import Dynamics, Friction, Mass, MotorLag, Table, Viscosity
-from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive
+from hman_drivers.profile import (
+    Dynamics,
+    Friction,
+    Mass,
+    MetresPerCount,
+    MotorLag,
+    NewtonsAtFullDrive,
+    Table,
+    Viscosity,
+)
 
 Behaviour = Literal["auto", "tracing", "absent", "limp", "resisting"]
 WiringFault = Literal[

@@ -2,10 +2,12 @@
 
 import re
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
 from hman_control import load_trial
+from hman_drivers.profile import Profile
 from hman_drivers.registry import parse_profile
 from tests.support import ROOT, hman
 
@@ -55,3 +57,34 @@ def test_another_distribution_adds_a_driver(tmp_path, monkeypatch):
     assert trial.metadata.robot["name"] == "Our robot"
     x, y = (trial.trace.xy[-1] - trial.trace.xy[0]) / trial.trace.duration
     assert (x, y) == pytest.approx((0.02, 0), abs=0.005)
+
+
+def test_a_driver_has_no_capability_that_it_does_not_offer():
+    profile, robot = Profile(driver="mylab"), object()
+    assert (profile.can_home, profile.has_force_sensor(), profile.scale_keys()) == (
+        False,
+        False,
+        {},
+    )
+    assert profile.person_behaviour() is None
+    for capability in (profile.simulation, profile.lost_states, profile.device_position):
+        assert capability(robot) is None
+
+
+def test_scales_are_found_by_the_names_of_their_keys():
+    class Counting(Profile, frozen=True, kw_only=True):
+        metres_per_count: float | None = None
+        newtons_at_full_drive: float | None = None
+
+    profile = Counting(driver="mylab").with_keys(metres_per_count=1e-5, home_to_centre_m=None)
+    assert profile.scale_keys() == {"metres_per_count": 1e-5, "newtons_at_full_drive": None}
+    assert profile.unmeasured() == ["newtons_at_full_drive"]
+
+
+def test_a_round_trip_is_a_release_unless_the_robot_can_ping():
+    profile, calls = Profile(driver="mylab"), []
+    robot = SimpleNamespace(release=lambda: calls.append("release"))
+    profile.ping(robot)
+    robot.ping = lambda: calls.append("ping")
+    profile.ping(robot)
+    assert calls == ["release", "ping"]

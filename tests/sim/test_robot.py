@@ -106,3 +106,15 @@ def test_link_faults():
 def test_a_bad_profile_is_refused(keys):
     with pytest.raises(InputError):
         Run(**keys)
+
+
+@pytest.mark.parametrize("behaviour", ["auto", "resisting"])
+def test_a_cued_person_lets_go_and_takes_hold_again(behaviour):
+    keys = {"person": {"behaviour": behaviour}}
+    run, profile = Run(**keys), parse_profile({"driver": "sim"} | keys)
+    assert profile.person_behaviour() == behaviour
+    run.world.shove(0.05, 0, 1)
+    for hands_off in (True, False):
+        profile.simulation(run.robot).cue(hands_off)
+        run.after(0.1)
+        assert any(run.world.person_force) != hands_off

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, ClassVar, cast
 
 from msgspec import Meta
 
@@ -10,9 +10,8 @@ from hman_drivers.errors import InputError
 from hman_drivers.imperial import protocol
 from hman_drivers.imperial.connection import Connection, home
 from hman_drivers.imperial.robot import ForceSensor, ImperialRobot, Pin
-from hman_drivers.profile import Profile
-from hman_drivers.robot import Clock
-from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive, length_scale, unmeasured_scales
+from hman_drivers.profile import MetresPerCount, NewtonsAtFullDrive, Profile, require_length_scale
+from hman_drivers.robot import Clock, Robot
 
 Offset = Annotated[float, Meta(ge=0, le=2)]
 
@@ -30,6 +29,8 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
     force_sensor: ForceSensor | None = None
     sync_pin: Pin | None = None
 
+    can_home: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         self.host_and_port()
         self._require_home_offset(self.home_to_centre_m)
@@ -42,13 +43,9 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
             raise InputError(f"address must be HOST:PORT, not {self.address!r}")
         return found[1] or found[2], int(found[3] or protocol.PORT)
 
-    def unmeasured(self) -> list[str]:
-        """Name the scales that the profile lacks."""
-        return unmeasured_scales(self)
-
     def connect(self, period: float, clock: Clock) -> ImperialRobot:
         """Connect with the motors at zero, and time the link. A real link keeps real time."""
-        metres_per_count = length_scale(self)
+        metres_per_count = require_length_scale(self.metres_per_count)
         connection = Connection(*self.host_and_port())
         try:
             return ImperialRobot(
@@ -73,3 +70,8 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
         """Drive the handle into the (-x, -y) corner and zero the encoders. It cannot be aborted."""
         with closing(Connection(*self.host_and_port())) as connection:
             home(connection)
+
+    def device_position(self, robot: Robot) -> tuple[float, float]:
+        """Read the handle from where the encoders were zeroed: on power-up, or by homing."""
+        state, (x, y) = robot.read(), cast(ImperialRobot, robot).centre
+        return x + state.x, y + state.y

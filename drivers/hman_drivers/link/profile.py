@@ -1,6 +1,6 @@
 """The profile keys that the serial and zmq links share."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from msgspec import Meta
 
@@ -8,7 +8,7 @@ from hman_drivers.errors import InputError, RobotError
 from hman_drivers.link.robot import LinkRobot
 from hman_drivers.link.session import Greeter
 from hman_drivers.profile import Profile
-from hman_drivers.robot import Clock
+from hman_drivers.robot import Clock, Robot
 
 Offset = Annotated[float, Meta(ge=-2, le=2)]
 
@@ -41,6 +41,17 @@ class LinkProfile(Profile, frozen=True, kw_only=True):
             sync_input=self.sync_input,
             unmeasured=self.unmeasured(),
         )
+
+    def lost_states(self, robot: Robot) -> tuple[int, int]:
+        """Return how many of the device's states never arrived intact, and how many it sent."""
+        session = cast(LinkRobot, robot).session
+        return session.lost_states, session.newest.seq
+
+    def device_position(self, robot: Robot) -> tuple[float, float]:
+        """Read the handle as the device itself reports it."""
+        robot.read()
+        report = cast(LinkRobot, robot).session.newest
+        return report.x, report.y
 
 
 def state_period(period: float) -> float:

@@ -15,8 +15,8 @@ from hman_drivers.link.messages import Report, Setpoint, ToDevice, ToHost
 from hman_drivers.link.profile import LinkProfile, state_period
 from hman_drivers.link.robot import LinkRobot
 from hman_drivers.link.session import Greeter, stop_device
+from hman_drivers.profile import MetresPerCount, NewtonsAtFullDrive, require_length_scale
 from hman_drivers.robot import Clock
-from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive, length_scale, unmeasured_scales
 from hman_drivers.serial_link.frames import LONGEST_FRAME, FrameReader, encode, frame_size
 
 # With a timeout of zero, pyserial spins for as long as a POSIX port is full. On Windows it waits
@@ -113,13 +113,9 @@ class SerialProfile(LinkProfile, frozen=True, kw_only=True):
         if is_url and scheme.lower() != "socket":
             raise InputError(f"port must be a device's name or socket://HOST:PORT: {self.port!r}")
 
-    def unmeasured(self) -> list[str]:
-        """Name the scales that are missing."""
-        return unmeasured_scales(self)
-
     def connect(self, period: float, clock: Clock) -> LinkRobot:
         """Open the port, greet the device and test the link."""
-        scales = length_scale(self), self.newtons_at_full_drive or 0.0
+        scales = require_length_scale(self.metres_per_count), self.newtons_at_full_drive or 0.0
         capacity = USABLE_SHARE * self.baud / BITS_PER_BYTE
         if frame_size(Setpoint) / period > capacity:
             needed = math.ceil(self.baud * frame_size(Setpoint) / period / capacity)
