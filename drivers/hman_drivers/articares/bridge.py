@@ -14,7 +14,7 @@ import threading
 import time
 from pathlib import Path
 
-from hman_drivers.articares.channel import POLL_PERIOD, Channel
+from hman_drivers.articares.channel import POLL_PERIOD, BridgeChannel
 from hman_drivers.articares.library import Library, first_line
 from hman_drivers.articares.target import FREE, Target
 from hman_drivers.errors import HmanError, InputError, LinkError
@@ -76,7 +76,7 @@ def zero(library: Library) -> bool:
     return True
 
 
-def relay(library: Library, channel: Channel) -> None:
+def relay(library: Library, channel: BridgeChannel) -> None:
     """Pass the newest target on and the data back, until the driver has gone."""
     target, expires, number = FREE, 0.0, 0
     confirmed, due = 0, 0.0
@@ -96,7 +96,7 @@ def relay(library: Library, channel: Channel) -> None:
         channel.send("report", time.perf_counter(), library.sample(), confirmed, unanswered_since)
 
 
-def serve(path: Path, channel: Channel, linked: threading.Event) -> None:
+def serve(path: Path, channel: BridgeChannel, linked: threading.Event) -> None:
     """Load the library, connect when told to, and leave the robot at zero whatever happens."""
     library = load(path)
     channel.send("loaded", library.arguments)
@@ -133,9 +133,9 @@ def main() -> None:
         import ctypes
 
         ctypes.windll.winmm.timeBeginPeriod(1)  # Waits otherwise come in steps of 15.6 ms.
-        channel = Channel(socket.fromshare(bytes.fromhex(handle)))
+        channel = BridgeChannel(socket.fromshare(bytes.fromhex(handle)))
     else:
-        channel = Channel(socket.socket(fileno=int(handle)))
+        channel = BridgeChannel(socket.socket(fileno=int(handle)))
     linked = threading.Event()
     threading.Thread(target=exit_after_driver, args=(linked,), daemon=True).start()
     try:

@@ -10,7 +10,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from hman_drivers.articares.channel import Channel
+from hman_drivers.articares.channel import BridgeChannel
 from hman_drivers.errors import InputError, LinkError
 
 LOAD_TIMEOUT = 30.0
@@ -26,7 +26,7 @@ class BridgeProcess:
         self.name = name
         self._inbox: deque[tuple[Any, ...]] = deque()
         ours, theirs = socket.socketpair()
-        self.channel = Channel(ours)
+        self.channel = BridgeChannel(ours)
         with theirs:
             self._process = _spawn(library, theirs)
         try:

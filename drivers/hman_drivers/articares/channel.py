@@ -11,7 +11,7 @@ POLL_PERIOD = 0.002
 """How often the bridge looks at the library's data."""
 
 
-class Sample(NamedTuple):
+class LibraryData(NamedTuple):
     """The library's `hman_data`. None stands for a field that this library lacks."""
 
     x: float
@@ -22,7 +22,7 @@ class Sample(NamedTuple):
     status: float | None
 
 
-class Channel:
+class BridgeChannel:
     """One end of the pair. A message is a tuple that starts with its kind.
 
     Times in messages are `time.perf_counter`, which all processes of a machine share.

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from hman_drivers.articares.channel import Sample
+from hman_drivers.articares.channel import LibraryData
 from hman_drivers.articares.target import Target
 from hman_drivers.errors import InputError
 
@@ -121,12 +121,12 @@ class Library:
         strings = ("1", x, y, kxx, kyy, "0", "0", damping, damping, "0", "0", "1", "0")
         return self._comm.SetTarget(*strings[-self.arguments :]) is True
 
-    def sample(self) -> Sample | None:
+    def sample(self) -> LibraryData | None:
         """Return the data as it stands, which the library refreshes in the background."""
         data = self._comm.hman_data
         if data is None:
             return None
-        return Sample._make(name and float(getattr(data, name)) for name in self._fields)
+        return LibraryData._make(name and float(getattr(data, name)) for name in self._fields)
 
     def close(self) -> None:
         if ("StopExercise",) in self._methods:

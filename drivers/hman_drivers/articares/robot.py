@@ -12,7 +12,7 @@ from time import perf_counter
 
 from hman_drivers import velocity
 from hman_drivers.articares.bridge_process import BridgeProcess
-from hman_drivers.articares.channel import POLL_PERIOD, Sample
+from hman_drivers.articares.channel import POLL_PERIOD, LibraryData
 from hman_drivers.articares.target import FREE, Target, place_target
 from hman_drivers.errors import LinkError, ProtocolError, RobotError
 from hman_drivers.profile import Profile
@@ -91,7 +91,7 @@ class ArticaresRobot:
         # Well past friction, so that a handle which nobody holds is sure to move.
         self._freshness = Freshness(now, 1.0 + 2 * max(profile.dynamics.coulomb_n))
         self._estimator: velocity.VelocityEstimator | None = None
-        self._sample: Sample | None = None
+        self._sample: LibraryData | None = None
         self._motion = 0.0, 0.0, 0.0, 0.0
         self._state = State(*self._motion)
         self._sent = self._confirmed = 0
@@ -195,9 +195,9 @@ class ArticaresRobot:
             _, self._polled, fields, self._confirmed, unanswered_since = reports.popleft()
             self._unanswered_since = unanswered_since or math.inf
             if fields is not None:
-                self._take(Sample._make(fields))
+                self._take(LibraryData._make(fields))
 
-    def _take(self, sample: Sample) -> None:
+    def _take(self, sample: LibraryData) -> None:
         x, y, vx, vy, _, status = sample
         if not all(map(math.isfinite, filter(None, sample))) or max(abs(x), abs(y)) > 2:
             raise ProtocolError(f"{self._bridge.name} sent data that no H-Man could: {sample}")
