@@ -14,7 +14,7 @@ from hman_sim.arm import NOTHING, Aim, Arm
 from hman_sim.intent import Intent
 from hman_sim.mechanism import Mechanism
 from hman_sim.settings import Behaviour, PersonSettings
-from hman_sim.tracing import THINK, Decisions, trace
+from hman_sim.tracing import DECISION_PERIOD, Decisions, trace
 
 POINTING_ARM = Arm(NOTHING, (90.0, 0.0, 90.0), (2000.0, 0.0, 2000.0))
 _EAGERNESS = 40.0
@@ -35,10 +35,12 @@ class Pointer:
         self._nudge_x = self._nudge_y = 0.0
 
     def decide(self) -> Aim:
-        """Return the aim for the next `THINK` seconds."""
+        """Return the aim for the next `DECISION_PERIOD` seconds."""
         handle, (to_x, to_y) = self._handle, self.target
         x, y, vx, vy, _, _ = self._aim
-        dx, dy = _within(x + vx * THINK - handle.x, y + vy * THINK - handle.y, _STRETCH)
+        dx, dy = _within(
+            x + vx * DECISION_PERIOD - handle.x, y + vy * DECISION_PERIOD - handle.y, _STRETCH
+        )
         x, y = handle.x + dx, handle.y + dy
         wish_x, wish_y = _within(_EAGERNESS / 2 * (to_x - x), _EAGERNESS / 2 * (to_y - y), _FASTEST)
         ax, ay = _within(2 * _EAGERNESS * (wish_x - vx), 2 * _EAGERNESS * (wish_y - vy), _HARDEST)
@@ -47,7 +49,7 @@ class Pointer:
         self._nudge_x = min(max(self._nudge_x + 300 * dx, -cx), cx)
         self._nudge_y = min(max(self._nudge_y + 300 * dy, -cy), cy)
         fx, fy = mx * ax + self._nudge_x, my * ay + self._nudge_y
-        self._aim = Aim(x, y, vx + ax * THINK, vy + ay * THINK, fx, fy)
+        self._aim = Aim(x, y, vx + ax * DECISION_PERIOD, vy + ay * DECISION_PERIOD, fx, fy)
         return self._aim
 
 

@@ -12,7 +12,7 @@ from hman_sim.intent import Intent
 from hman_sim.mechanism import Mechanism
 from hman_sim.settings import PersonSettings
 
-THINK = 0.01
+DECISION_PERIOD = 0.01
 """Seconds between a person's decisions."""
 Decisions = Iterator[tuple[Arm, Aim]]
 
@@ -25,7 +25,7 @@ _EASE = 0.12
 _CORRECTION, _FORGETTING = 1.0, 1.0
 """Per second: how fast a seen error shifts the aim, and how fast that shift fades."""
 _ON_CURVE, _MOVING = 0.015, 0.02
-_PATIENCE = 2.0
+_LEAD_TIMEOUT = 2.0
 """Seconds of a still handle after which a person stops waiting for the robot to lead."""
 
 
@@ -37,8 +37,8 @@ def trace(
     powered: bool,
     noise: random.Random,
 ) -> Decisions:
-    """Decide, every `THINK` seconds and for ever, how to hold the handle."""
-    for _ in range(round(settings.reaction_s / THINK)):
+    """Decide, every `DECISION_PERIOD` seconds and for ever, how to hold the handle."""
+    for _ in range(round(settings.reaction_s / DECISION_PERIOD)):
         yield arm.LIMP_ARM, Aim(0.0, 0.0)
     if powered and (yield from _wait_for_lead(handle, curve)):
         phase = intent.nearest(handle.x, handle.y, handle.vx, handle.vy)
@@ -56,7 +56,7 @@ def trace(
 def _wait_for_lead(handle: Mechanism, curve: Intent) -> Generator[tuple[Arm, Aim], None, bool]:
     """Go along limply, and return whether the robot has set off along the curve."""
     glance, led, still = 5, 0, 0
-    while led < 3 and still * glance * THINK < _PATIENCE:
+    while led < 3 and still * glance * DECISION_PERIOD < _LEAD_TIMEOUT:
         for _ in range(glance):
             yield arm.LIMP_ARM, Aim(0.0, 0.0)
         speed = math.hypot(handle.vx, handle.vy)
@@ -74,11 +74,11 @@ def _reach(handle: Mechanism, stiff: Arm, to_x: float, to_y: float) -> Decisions
     """Move to a place with minimum jerk."""
     x, y = handle.x, handle.y
     dx, dy = to_x - x, to_y - y
-    steps = round(min(1.0, 3 * math.sqrt(math.hypot(dx, dy))) / THINK)
+    steps = round(min(1.0, 3 * math.sqrt(math.hypot(dx, dy))) / DECISION_PERIOD)
     for step in range(steps):
         u = step / steps
         done = u**3 * (10 - 15 * u + 6 * u * u)
-        rate = 30 * (u * (1 - u)) ** 2 / (steps * THINK)
+        rate = 30 * (u * (1 - u)) ** 2 / (steps * DECISION_PERIOD)
         yield stiff, Aim(x + done * dx, y + done * dy, rate * dx, rate * dy)
 
 
@@ -97,12 +97,15 @@ def _follow(
     if load:
         mxx, myy = mxx + load.mass_kg[0], myy + load.mass_kg[1]
         (bx, by), (cx, cy) = load.viscous_n_s_per_m, load.coulomb_n
-    force_kept, tempo_kept = math.exp(-THINK / _FORCE_WANDER), math.exp(-THINK / _TEMPO_WANDER)
+    force_kept, tempo_kept = (
+        math.exp(-DECISION_PERIOD / _FORCE_WANDER),
+        math.exp(-DECISION_PERIOD / _TEMPO_WANDER),
+    )
     # Uniform kicks are cheaper than normal ones, and their running sum is as good as normal.
     force_kick = settings.noise_n * math.sqrt(12 * (1 - force_kept**2))
     tempo_kick = settings.tempo_noise * math.sqrt(12 * (1 - tempo_kept**2))
     catch_up = 1 / _CATCH_UP if settings.resynchronise else 0.0
-    unseen = deque([(0.0, 0.0, 0.0)] * round(settings.reaction_s / THINK))
+    unseen = deque([(0.0, 0.0, 0.0)] * round(settings.reaction_s / DECISION_PERIOD))
     uniform, tanh = noise.random, math.tanh
     stray_x = stray_y = stray_tempo = 0.0
     # The aim starts at the handle, so that joining in puts no step in the force.
@@ -114,8 +117,8 @@ def _follow(
         lead = (off_x * vx + off_y * vy) / (vx * vx + vy * vy + _MOVING * _MOVING)
         unseen.append((lead, off_x - lead * vx, off_y - lead * vy))
         lead, off_x, off_y = unseen.popleft()
-        shift_x -= THINK * (_CORRECTION * off_x + _FORGETTING * shift_x)
-        shift_y -= THINK * (_CORRECTION * off_y + _FORGETTING * shift_y)
+        shift_x -= DECISION_PERIOD * (_CORRECTION * off_x + _FORGETTING * shift_x)
+        shift_y -= DECISION_PERIOD * (_CORRECTION * off_y + _FORGETTING * shift_y)
         stray_x = force_kept * stray_x + force_kick * (uniform() - 0.5)
         stray_y = force_kept * stray_y + force_kick * (uniform() - 0.5)
         stray_tempo = tempo_kept * stray_tempo + tempo_kick * (uniform() - 0.5)
@@ -126,5 +129,5 @@ def _follow(
         fx = mxx * ax + mxy * ay + bx * vx + cx * tanh(200 * vx) + stray_x
         fy = mxy * ax + myy * ay + by * vy + cy * tanh(200 * vy) + stray_y
         yield stiff, Aim(x + shift_x, y + shift_y, vx, vy, fx, fy)
-        phase += THINK * (rate + 0.5 * THINK * quickening)
-        rate += THINK * quickening
+        phase += DECISION_PERIOD * (rate + 0.5 * DECISION_PERIOD * quickening)
+        rate += DECISION_PERIOD * quickening

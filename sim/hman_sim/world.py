@@ -11,10 +11,10 @@ from hman_drivers.profile import DEFAULT_WORKSPACE, Dynamics
 from hman_sim.mechanism import Mechanism
 from hman_sim.person import Person
 from hman_sim.settings import PersonSettings, Plant, WiringFault
-from hman_sim.tracing import THINK
+from hman_sim.tracing import DECISION_PERIOD
 from hman_sim.wiring import Wiring
 
-Mode = Callable[[], tuple[float, float]]
+ControlLaw = Callable[[], tuple[float, float]]
 """A controller on the device: it looks at the world and returns the two cable forces."""
 
 SENSOR_NOISE = 0.05
@@ -52,7 +52,7 @@ class World(Mechanism):
         self._wiring = Wiring(plant)
         self._sensor_noise = random.Random(f"sensor {seed}")
         self._orders: deque[tuple[float, float, float]] = deque()
-        self._law: Mode | None = None
+        self._law: ControlLaw | None = None
         self._law_period = self._next_law = self._disturbed_until = math.inf
         self._next_decision = time
         self._forced: tuple[float, float] | None = None
@@ -75,7 +75,7 @@ class World(Mechanism):
             if time <= now:
                 return
             if self._next_decision <= now:
-                self._next_decision += THINK
+                self._next_decision += DECISION_PERIOD
                 self.hold(*self.person.decide())
             end = min(time, self._next_decision, self._next_law, self._disturbed_until)
             self.run_until(orders[0][0] if orders and orders[0][0] < end else end, self._forced)
@@ -96,7 +96,7 @@ class World(Mechanism):
         self._orders.clear()
         self.drive(0.0, 0.0)
 
-    def set_law(self, law: Mode | None, period: float = 0.001) -> None:
+    def set_law(self, law: ControlLaw | None, period: float = 0.001) -> None:
         """Have `law` drive the motors every `period` seconds. None leaves them as they are."""
         self._law, self._law_period = law, period
         self._next_law = self.time if law else math.inf

@@ -11,21 +11,21 @@ from typing import NamedTuple, NoReturn
 
 from hman_drivers.errors import LinkError, ProtocolError, RobotError
 from hman_drivers.imperial import protocol
-from hman_drivers.imperial.protocol import ENTER_CURRENT_MODE, TICK, ZERO_DRIVE, Request
+from hman_drivers.imperial.protocol import ENTER_CURRENT_MODE, TICK, ZERO_DRIVE, FirmwareRequest
 
-PATIENCE = 2.0
+CONNECT_TIMEOUT = 2.0
 """Seconds to wait for a connection, and for each reply before the loop has started."""
 
 
-class Reply(NamedTuple):
+class FirmwareReply(NamedTuple):
     """What the firmware answered to a request that left at the time `sent`."""
 
-    request: Request
+    request: FirmwareRequest
     sent: float
     values: tuple[int, ...]
 
 
-class Connection:
+class FirmwareConnection:
     """A link in current mode. Times are `time.perf_counter`.
 
     Any failure sends zero drive and closes it, upon which the firmware zeroes the motors too.
@@ -34,13 +34,13 @@ class Connection:
     def __init__(self, host: str, port: int) -> None:
         """Connect, and return once the motors are known to be at zero."""
         self.name = f"Imperial H-Man at {f'[{host}]' if ':' in host else host}:{port}"
-        self.unanswered: deque[tuple[Request, float]] = deque()
+        self.unanswered: deque[tuple[FirmwareRequest, float]] = deque()
         self._received = bytearray()
         self._owed = 0
         self._failure: RobotError | None = None
         try:
             # Python's sockets are not inheritable, so no child can keep this one open.
-            self._socket = socket.create_connection((host, port), PATIENCE)
+            self._socket = socket.create_connection((host, port), CONNECT_TIMEOUT)
         except (OSError, UnicodeError) as error:
             raise LinkError(
                 f"cannot connect to the {self.name}: {getattr(error, 'strerror', None) or error}. "
@@ -52,7 +52,7 @@ class Connection:
         self.ask(ENTER_CURRENT_MODE, ZERO_DRIVE)
         time.sleep(TICK)
 
-    def send(self, *requests: Request) -> float:
+    def send(self, *requests: FirmwareRequest) -> float:
         """Write requests in one piece, without waiting, and return when that was.
 
         The firmware cannot resynchronise, and may miss a close that follows part of a request.
@@ -73,7 +73,7 @@ class Connection:
                 self._owed += request.reply.size
         return sent
 
-    def collect(self, sent_by: float = -math.inf, deadline: float = 0.0) -> list[Reply]:
+    def collect(self, sent_by: float = -math.inf, deadline: float = 0.0) -> list[FirmwareReply]:
         """Return the replies that have come, waiting until `deadline` for those `sent_by` then."""
         self._require_open()
         unanswered, received, replies = self.unanswered, self._received, []
@@ -82,7 +82,7 @@ class Connection:
             while (
                 unanswered and (layout := unanswered[0][0].reply) and len(received) >= layout.size
             ):
-                replies.append(Reply(*unanswered.popleft(), layout.unpack_from(received)))
+                replies.append(FirmwareReply(*unanswered.popleft(), layout.unpack_from(received)))
                 del received[: layout.size]
             left = deadline - time.perf_counter()
             if not unanswered or unanswered[0][1] > sent_by or left <= 0:
@@ -90,10 +90,10 @@ class Connection:
             # In short spells, since on Windows Ctrl-C cannot break into one.
             select.select([self._socket], [], [], min(left, 0.1))
 
-    def ask(self, *requests: Request) -> list[Reply]:
+    def ask(self, *requests: FirmwareRequest) -> list[FirmwareReply]:
         """Send requests and wait for all their replies."""
         sent = self.send(*requests)
-        replies = self.collect(sent, sent + PATIENCE)
+        replies = self.collect(sent, sent + CONNECT_TIMEOUT)
         if self.unanswered:
             self.fail(
                 LinkError(
@@ -159,7 +159,7 @@ _SLACK = 0.02
 """Metres by which the workspace and the offset of its centre may be off."""
 
 
-def home(connection: Connection) -> None:
+def home(connection: FirmwareConnection) -> None:
     """Run the firmware's homing, which nothing but cutting the power can abort."""
     # It uses whatever gains the last program left, and with zero gains it never ends.
     sent = connection.send(protocol.RESTORE_GAINS, protocol.RESTORE_CUT_OUT, protocol.HOME)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hman_drivers import velocity
 from hman_drivers.errors import LinkError
-from hman_drivers.imperial.connection import Connection
+from hman_drivers.imperial.connection import FirmwareConnection
 from hman_drivers.imperial.protocol import READ_COUNTS, TICK
 
 _PROBES = 7
@@ -55,7 +55,7 @@ def plan_pacing(round_trip: float, overlaps: bool, period: float, pins: int = 0)
     return Pacing(round_trip, 0.0, period * math.ceil(round_trip / period + 0.02))
 
 
-def measure_pacing(connection: Connection, period: float, pins: int) -> Pacing:
+def measure_pacing(connection: FirmwareConnection, period: float, pins: int) -> Pacing:
     """Time the link, with requests that move nothing."""
 
     def timed(count: int) -> float:

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from hman_drivers.errors import InputError
 from hman_drivers.imperial import protocol
-from hman_drivers.imperial.connection import Connection, home
+from hman_drivers.imperial.connection import FirmwareConnection, home
 from hman_drivers.imperial.robot import ForceSensor, ImperialRobot, Pin
 from hman_drivers.profile import MetresPerCount, NewtonsAtFullDrive, Profile, require_length_scale
 from hman_drivers.robot import Clock, Robot
@@ -46,7 +46,7 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
     def connect(self, period: float, clock: Clock) -> ImperialRobot:
         """Connect with the motors at zero, and time the link. A real link keeps real time."""
         metres_per_count = require_length_scale(self.metres_per_count)
-        connection = Connection(*self.host_and_port())
+        connection = FirmwareConnection(*self.host_and_port())
         try:
             return ImperialRobot(
                 connection,
@@ -64,11 +64,11 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
 
     def make_safe(self) -> None:
         """Connect, which zeroes the motors as soon as the firmware has seen the last link end."""
-        Connection(*self.host_and_port()).close()
+        FirmwareConnection(*self.host_and_port()).close()
 
     def home(self) -> None:
         """Drive the handle into the (-x, -y) corner and zero the encoders. It cannot be aborted."""
-        with closing(Connection(*self.host_and_port())) as connection:
+        with closing(FirmwareConnection(*self.host_and_port())) as connection:
             home(connection)
 
     def device_position(self, robot: Robot) -> tuple[float, float]:

@@ -25,7 +25,7 @@ ANALOG = struct.Struct("<H")
 BYTE = struct.Struct("<B")
 
 
-class Request(NamedTuple):
+class FirmwareRequest(NamedTuple):
     """A whole packet, and the layout of its reply if it has one."""
 
     packet: bytes
@@ -36,25 +36,25 @@ def _packet(letter: bytes, index: int, s0: int = 0, s1: int = 0, s2: int = 0) ->
     return REQUEST.pack(letter, index, s0, s1, s2, 0)
 
 
-def drive(level0: int, level1: int) -> Request:
+def drive(level0: int, level1: int) -> FirmwareRequest:
     """Set both drive levels, in thousandths. This also puts the optional third axis to 0."""
-    return Request(_packet(b"V", BOTH_MOTORS, level0, level1), COUNTS)
+    return FirmwareRequest(_packet(b"V", BOTH_MOTORS, level0, level1), COUNTS)
 
 
-def analog_read(pin: int) -> Request:
+def analog_read(pin: int) -> FirmwareRequest:
     """Read the voltage on a pin, in counts."""
-    return Request(_packet(b"A", pin), ANALOG)
+    return FirmwareRequest(_packet(b"A", pin), ANALOG)
 
 
-def digital_read(pin: int) -> Request:
+def digital_read(pin: int) -> FirmwareRequest:
     """Read the level on a pin."""
-    return Request(_packet(b"I", pin), BYTE)
+    return FirmwareRequest(_packet(b"I", pin), BYTE)
 
 
 ZERO_DRIVE = drive(0, 0)
-ENTER_CURRENT_MODE = Request(_packet(b"M", 0, CURRENT_MODE))
+ENTER_CURRENT_MODE = FirmwareRequest(_packet(b"M", 0, CURRENT_MODE))
 # The index is ignored now, but older firmware reads it as the number of motors.
-READ_COUNTS = Request(_packet(b"P", 2), COUNTS)
-RESTORE_GAINS = Request(_packet(b"K", BOTH_MOTORS, *DEFAULT_GAINS))
-RESTORE_CUT_OUT = Request(_packet(b"S", BOTH_MOTORS, DEFAULT_CUT_OUT, DEFAULT_CUT_OUT))
-HOME = Request(_packet(b"H", BOTH_MOTORS), BYTE)
+READ_COUNTS = FirmwareRequest(_packet(b"P", 2), COUNTS)
+RESTORE_GAINS = FirmwareRequest(_packet(b"K", BOTH_MOTORS, *DEFAULT_GAINS))
+RESTORE_CUT_OUT = FirmwareRequest(_packet(b"S", BOTH_MOTORS, DEFAULT_CUT_OUT, DEFAULT_CUT_OUT))
+HOME = FirmwareRequest(_packet(b"H", BOTH_MOTORS), BYTE)

@@ -9,7 +9,7 @@ from msgspec import Meta
 from hman_drivers.differential import cable_forces, handle_force, handle_from_cables
 from hman_drivers.errors import InputError, LinkError, RobotError
 from hman_drivers.imperial import protocol
-from hman_drivers.imperial.connection import Connection, Reply, require_homed
+from hman_drivers.imperial.connection import FirmwareConnection, FirmwareReply, require_homed
 from hman_drivers.imperial.pacing import measure_pacing
 from hman_drivers.imperial.protocol import FULL_DRIVE, READ_COUNTS, TICK, ZERO_DRIVE
 from hman_drivers.profile import Table
@@ -52,7 +52,7 @@ class ImperialRobot:
 
     def __init__(
         self,
-        connection: Connection,
+        connection: FirmwareConnection,
         period: float,
         *,
         metres_per_count: float,
@@ -196,7 +196,7 @@ class ImperialRobot:
                 return sent
         return -math.inf
 
-    def _take(self, replies: list[Reply]) -> None:
+    def _take(self, replies: list[FirmwareReply]) -> None:
         for request, sent, values in replies:
             if request.reply is protocol.COUNTS:
                 x, y = handle_from_cables(values[0] * self._step, values[1] * self._step)

@@ -32,7 +32,7 @@ MAX_FORCE = 1_000.0
 Number = Annotated[int, Meta(ge=0, le=0xFFFFFFFF)]
 
 
-class Status(IntEnum):
+class MotorStatus(IntEnum):
     """Whether the motors are on, and if not, what switched them off."""
 
     RELEASED = 0
@@ -100,7 +100,7 @@ class Setpoint(Message, frozen=True):
     force_limit: float
 
 
-class Report(Message, frozen=True, tag="state"):
+class StateReport(Message, frozen=True, tag="state"):
     """The handle at device time `t`, which is `since_ack` after message `ack` arrived."""
 
     session: Number
@@ -109,7 +109,7 @@ class Report(Message, frozen=True, tag="state"):
     run: Number
     t: float
     since_ack: float
-    status: Annotated[int, Meta(ge=0, le=int(Status.STOPPED))]
+    status: Annotated[int, Meta(ge=0, le=int(MotorStatus.STOPPED))]
     x: float
     y: float
     vx: float
@@ -119,20 +119,20 @@ class Report(Message, frozen=True, tag="state"):
     sync: Annotated[int, Meta(ge=0, le=255)] = 0
 
 
-class Stop(Message, frozen=True):
+class StopMotors(Message, frozen=True, tag="stop"):
     """Switches the motors off for the rest of the session. Needs no handshake."""
 
     token: Number
 
 
-class Stopped(Message, frozen=True):
+class MotorsStopped(Message, frozen=True, tag="stopped"):
     """Says that the stop with this token has been carried out."""
 
     token: Number
 
 
-ToDevice = Hello | Release | Setpoint | Stop
-ToHost = Welcome | Report | Stopped
+ToDevice = Hello | Release | Setpoint | StopMotors
+ToHost = Welcome | StateReport | MotorsStopped
 
 
 def in_range(target: Impedance | Setpoint) -> bool:
@@ -150,7 +150,7 @@ def in_range(target: Impedance | Setpoint) -> bool:
     )
 
 
-class Channel(Protocol):
+class Transport(Protocol):
     """Carries whole messages, and never waits. A dropped link raises `LinkError`."""
 
     @property

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from hman_drivers.errors import InputError, RobotError
 from hman_drivers.link.robot import LinkRobot
-from hman_drivers.link.session import Greeter
+from hman_drivers.link.session import Handshake
 from hman_drivers.profile import Profile
 from hman_drivers.robot import Clock, Robot
 
@@ -24,9 +24,9 @@ class LinkProfile(Profile, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         self._require_home_offset(self.home_to_centre_m)
 
-    def attach(self, greeter: Greeter, clock: Clock) -> LinkRobot:
+    def attach(self, handshake: Handshake, clock: Clock) -> LinkRobot:
         """Return the robot of a device that has answered, unless it lacks what this relies on."""
-        welcome, name = greeter.welcome, greeter.channel.name
+        welcome, name = handshake.welcome, handshake.transport.name
         if self.origin == "home" and not welcome.homed:
             raise RobotError(f'origin is "home", but {name} has not been homed')
         if self.force_sensor and not welcome.force_sensor:
@@ -34,7 +34,7 @@ class LinkProfile(Profile, frozen=True, kw_only=True):
         if self.sync_input and not welcome.sync_input:
             raise InputError(f"the profile sets sync_input, but {name} has none")
         return LinkRobot(
-            greeter,
+            handshake,
             clock,
             home_to_centre=self.home_to_centre_m,
             force_sensor=self.force_sensor,

@@ -10,21 +10,21 @@ from hman_drivers.link.messages import (
     MAX_SPEED,
     STREAM_LEASE,
     WATCHDOG,
-    Status,
+    MotorStatus,
     in_range,
 )
-from hman_drivers.link.session import PATIENCE, Greeter, Session
+from hman_drivers.link.session import CONNECT_TIMEOUT, Handshake, LinkSession
 from hman_drivers.robot import LONGEST_SILENCE, Clock, Description, Impedance, State
 
 # Beyond this, setpoints would expire on the way whenever a tick is slightly late.
 LONGEST_ROUND_TRIP = 0.025
 
 CAUSES: dict[int, str] = {
-    Status.RELEASED: "it was released, but not by this program",
-    Status.EXPIRED: f"its watchdog saw no fresh command for {WATCHDOG * 1000:g} ms",
-    Status.REFUSED: "a command or its own reading was out of range",
-    Status.BLOCKED: "its own stop or fault input is active",
-    Status.STOPPED: "it was stopped by another program, or lost the connection",
+    MotorStatus.RELEASED: "it was released, but not by this program",
+    MotorStatus.EXPIRED: f"its watchdog saw no fresh command for {WATCHDOG * 1000:g} ms",
+    MotorStatus.REFUSED: "a command or its own reading was out of range",
+    MotorStatus.BLOCKED: "its own stop or fault input is active",
+    MotorStatus.STOPPED: "it was stopped by another program, or lost the connection",
 }
 
 
@@ -37,7 +37,7 @@ class LinkRobot:
 
     def __init__(
         self,
-        greeter: Greeter,
+        handshake: Handshake,
         clock: Clock,
         *,
         home_to_centre: tuple[float, float] | None,
@@ -45,8 +45,8 @@ class LinkRobot:
         sync_input: bool,
         unmeasured: list[str],
     ) -> None:
-        welcome, self._name = greeter.welcome, greeter.channel.name
-        shortest, _, round_trip, _, _ = greeter.round_trips(5)
+        welcome, self._name = handshake.welcome, handshake.transport.name
+        shortest, _, round_trip, _, _ = handshake.round_trips(5)
         if shortest > LONGEST_ROUND_TRIP:
             raise LinkError(
                 f"a round trip to {self._name} takes {shortest * 1000:.0f} ms, and its watchdog "
@@ -56,19 +56,19 @@ class LinkRobot:
             name=self._name,
             max_force=welcome.max_force,
             # A round trip includes the wait for the device's tick; a state also waits to be read.
-            loop_delay=round_trip + greeter.state_period / 2 + welcome.velocity_lag,
+            loop_delay=round_trip + handshake.state_period / 2 + welcome.velocity_lag,
             spring_delay=welcome.tick + welcome.velocity_lag,
             has_force_sensor=force_sensor,
             has_sync_input=sync_input,
             has_watchdog=True,
         )
-        self.session = Session(greeter, shortest / 2, clock)
+        self.session = LinkSession(handshake, shortest / 2, clock)
         self._clock, self._unmeasured = clock, unmeasured
         self._run, self._run_started_at = 0, 0.0
         self._failure: RobotError | None = None
         self._silent_since: float | None = None
         self._closed = False
-        self.session.release(PATIENCE)
+        self.session.release(CONNECT_TIMEOUT)
         first = self.session.newest
         self._centre = home_to_centre or (first.x, first.y)
         self._state = self._newest_state()
@@ -90,7 +90,7 @@ class LinkRobot:
             elif self._silent_since is None:
                 self._silent_since = now
             elif now - self._silent_since > LONGEST_SILENCE:
-                raise session.channel.silence()
+                raise session.transport.silence()
             self._state = self._newest_state()
             if self._run:
                 self._require_powered(now)
@@ -136,7 +136,7 @@ class LinkRobot:
                 self.release()
         finally:
             self._closed = True
-            self.session.channel.close()
+            self.session.transport.close()
 
     def _ask_for_states(self, now: float) -> None:
         session = self.session
@@ -179,7 +179,7 @@ class LinkRobot:
 
     def _require_powered(self, now: float) -> None:
         report = self.session.newest
-        if report.run == self._run and report.status != Status.POWERED:
+        if report.run == self._run and report.status != MotorStatus.POWERED:
             raise RobotError(f"{self._name} cut the motors: {CAUSES[report.status]}")
         if report.run != self._run and now - self._run_started_at > STREAM_LEASE:
             raise LinkError(f"{self._name} has not acknowledged any command")

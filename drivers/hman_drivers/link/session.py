@@ -7,21 +7,21 @@ from hman_drivers.errors import LinkError, ProtocolError
 from hman_drivers.link.messages import (
     MAX_FORCE,
     VERSION,
-    Channel,
     Hello,
+    MotorsStopped,
+    MotorStatus,
     Release,
-    Report,
     Setpoint,
-    Status,
-    Stop,
-    Stopped,
+    StateReport,
+    StopMotors,
+    Transport,
     Welcome,
     attempts,
 )
 from hman_drivers.robot import Clock, Impedance
 
-# Some boards restart when their port is opened.
-PATIENCE = 2.0
+CONNECT_TIMEOUT = 2.0
+"""Seconds to wait for a first answer. Some boards restart when their port is opened."""
 
 
 def random_number() -> int:
@@ -29,13 +29,13 @@ def random_number() -> int:
     return int.from_bytes(os.urandom(4)) or 1
 
 
-class Greeter:
+class Handshake:
     """Opens a session, and times its round trips."""
 
     def __init__(
-        self, channel: Channel, state_period: float, scales: tuple[float, float] = (0.0, 0.0)
+        self, transport: Transport, state_period: float, scales: tuple[float, float] = (0.0, 0.0)
     ) -> None:
-        self.channel, self.state_period, self._scales = channel, state_period, scales
+        self.transport, self.state_period, self._scales = transport, state_period, scales
         self.session = random_number()
         self.seq = 0
         self.welcome, _ = self._greet()
@@ -55,21 +55,21 @@ class Greeter:
             self.seq += 1
             sent_at[self.seq] = time.perf_counter()
             hello = Hello(VERSION, self.session, self.seq, self.state_period, *self._scales)
-            self.channel.send(hello)
+            self.transport.send(hello)
 
-        for _ in attempts(PATIENCE, ask, ask_every=0.05):
-            for reply in self.channel.receive():
+        for _ in attempts(CONNECT_TIMEOUT, ask, ask_every=0.05):
+            for reply in self.transport.receive():
                 if not isinstance(reply, Welcome):
                     continue
                 if reply.version != VERSION:
                     raise ProtocolError(
-                        f"{self.channel.name} speaks version {reply.version} of the link, "
+                        f"{self.transport.name} speaks version {reply.version} of the link, "
                         f"and this driver version {VERSION}"
                     )
                 if reply.session == self.session and reply.ack in sent_at:
                     self._check(reply)
                     return reply, time.perf_counter() - sent_at[reply.ack]
-        raise self.channel.silence()
+        raise self.transport.silence()
 
     def _check(self, welcome: Welcome) -> None:
         for name, value, low, high in (
@@ -79,51 +79,59 @@ class Greeter:
         ):
             if not low <= value <= high:
                 raise ProtocolError(
-                    f"{self.channel.name} gives its {name} as {value:g}, "
+                    f"{self.transport.name} gives its {name} as {value:g}, "
                     f"which must be from {low:g} to {high:.2g} in SI units"
                 )
 
 
-def stop_device(channel: Channel) -> None:
+def stop_device(transport: Transport) -> None:
     """Switch the motors off, whoever powered them, and wait for the device to confirm it."""
     token = random_number()
-    for _ in attempts(PATIENCE, lambda: channel.send(Stop(token)), ask_every=0.005):
-        if Stopped(token) in channel.receive():
+    for _ in attempts(CONNECT_TIMEOUT, lambda: transport.send(StopMotors(token)), ask_every=0.005):
+        if MotorsStopped(token) in transport.receive():
             return
-    raise channel.silence()
+    raise transport.silence()
 
 
 REMEMBERED_MESSAGES = 4096
 CONFIRMATION_TIMEOUT = 0.08
 
 
-class Session:
+class LinkSession:
     """Numbers the host's messages, and dates the device's states on the host's clock."""
 
-    def __init__(self, greeter: Greeter, one_way_delay: float, clock: Clock) -> None:
-        self.channel, self._number, self.seq = greeter.channel, greeter.session, greeter.seq
+    def __init__(self, handshake: Handshake, one_way_delay: float, clock: Clock) -> None:
+        self.transport, self._number, self.seq = (
+            handshake.transport,
+            handshake.session,
+            handshake.seq,
+        )
         self._one_way_delay, self._clock = one_way_delay, clock
         self._sent_at: dict[int, float] = {}
         self.last_sent_at = clock()
-        self.newest = Report(self._number, 0, 0, 0, -1.0, 0.0, Status.RELEASED, 0, 0, 0, 0)
+        self.newest = StateReport(
+            self._number, 0, 0, 0, -1.0, 0.0, MotorStatus.RELEASED, 0, 0, 0, 0
+        )
         self.sampled_at = -float("inf")
         self.lost_states = 0
         """How many states the device has numbered that never arrived intact."""
 
     def send_release(self) -> None:
         """Ask for zero force, and for states."""
-        self.channel.send(Release(self._number, self._next_seq()))
+        self.transport.send(Release(self._number, self._next_seq()))
 
     def send_setpoint(self, run: int, impedance: Impedance) -> None:
         """Send an impedance, in the device's coordinates, that answers the newest state."""
-        self.channel.send(Setpoint(self._number, self._next_seq(), run, self.newest.t, *impedance))
+        self.transport.send(
+            Setpoint(self._number, self._next_seq(), run, self.newest.t, *impedance)
+        )
 
     def collect(self) -> None:
         """Take in what has arrived."""
         previous = self.newest
-        for report in self.channel.receive():
+        for report in self.transport.receive():
             if (
-                isinstance(report, Report)
+                isinstance(report, StateReport)
                 and report.session == self._number
                 and report.seq > self.newest.seq
                 and report.ack in self._sent_at
@@ -144,9 +152,9 @@ class Session:
         asked = self.seq + 1
         for _ in attempts(timeout, self.send_release, ask_every=0.01):
             self.collect()
-            if self.newest.ack >= asked and self.newest.status != Status.POWERED:
+            if self.newest.ack >= asked and self.newest.status != MotorStatus.POWERED:
                 return
-        raise LinkError(f"{self.channel.name} did not confirm that its motors are off")
+        raise LinkError(f"{self.transport.name} did not confirm that its motors are off")
 
     def _next_seq(self) -> int:
         self.seq += 1

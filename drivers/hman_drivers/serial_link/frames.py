@@ -10,12 +10,12 @@ from hman_drivers.link.messages import (
     VERSION,
     Hello,
     Message,
+    MotorsStopped,
+    MotorStatus,
     Release,
-    Report,
     Setpoint,
-    Status,
-    Stop,
-    Stopped,
+    StateReport,
+    StopMotors,
     Welcome,
 )
 
@@ -26,10 +26,10 @@ LAYOUTS: dict[type[Message], tuple[int, struct.Struct]] = {
     Hello: (0x01, struct.Struct("<BII3f")),
     Release: (0x02, struct.Struct("<II")),
     Setpoint: (0x03, struct.Struct("<4I9f")),
-    Stop: (0x04, struct.Struct("<I")),
+    StopMotors: (0x04, struct.Struct("<I")),
     Welcome: (0x81, struct.Struct("<BII3f3?")),
-    Report: (0x82, struct.Struct("<5IfB6fB")),
-    Stopped: (0x84, struct.Struct("<I")),
+    StateReport: (0x82, struct.Struct("<5IfB6fB")),
+    MotorsStopped: (0x84, struct.Struct("<I")),
 }
 KINDS = {code: (kind, layout) for kind, (code, layout) in LAYOUTS.items()}
 
@@ -43,7 +43,7 @@ def encode(message: Message) -> bytes:
     """Return a message's frame. The leading zero ends whatever noise came before it."""
     code, layout = LAYOUTS[type(message)]
     fields = list(astuple(message))
-    if isinstance(message, Setpoint | Report):
+    if isinstance(message, Setpoint | StateReport):
         fields[message.__struct_fields__.index("t")] = round(message.t * 1e6) % 2**32
     body = bytes([code]) + layout.pack(*fields)
     return b"\0%b\0" % cobs.encode(body + zlib.crc32(body).to_bytes(4, "little"))
@@ -69,8 +69,8 @@ def decode(frame: bytes) -> Message | None:
     fields = list(layout.unpack_from(packet, 1))
     if kind is Setpoint:
         fields[3] /= 1e6
-    elif kind is Report:
-        if fields[6] > Status.STOPPED:
+    elif kind is StateReport:
+        if fields[6] > MotorStatus.STOPPED:
             return None
         fields[4] /= 1e6
     return kind(*fields)

@@ -11,10 +11,10 @@ import serial
 from msgspec import Meta
 
 from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
-from hman_drivers.link.messages import Report, Setpoint, ToDevice, ToHost
+from hman_drivers.link.messages import Setpoint, StateReport, ToDevice, ToHost
 from hman_drivers.link.profile import LinkProfile, state_period
 from hman_drivers.link.robot import LinkRobot
-from hman_drivers.link.session import Greeter, stop_device
+from hman_drivers.link.session import Handshake, stop_device
 from hman_drivers.profile import MetresPerCount, NewtonsAtFullDrive, require_length_scale
 from hman_drivers.robot import Clock
 from hman_drivers.serial_link.frames import LONGEST_FRAME, FrameReader, encode, frame_size
@@ -28,7 +28,7 @@ class PortInUseError(LinkError):
     """Another process holds the port's lock."""
 
 
-class SerialChannel:
+class SerialTransport:
     """An exclusively opened port: 8 data bits, no parity, one stop bit, no flow control."""
 
     def __init__(self, port: str, baud: int) -> None:
@@ -122,50 +122,52 @@ class SerialProfile(LinkProfile, frozen=True, kw_only=True):
             raise InputError(
                 f"{1 / period:.0f} Hz needs at least {needed} baud, and the profile has {self.baud}"
             )
-        every = max(state_period(period), math.ceil(1000 * frame_size(Report) / capacity) / 1000)
+        every = max(
+            state_period(period), math.ceil(1000 * frame_size(StateReport) / capacity) / 1000
+        )
         with ExitStack() as on_failure:
-            channel = on_failure.enter_context(closing(SerialChannel(self.port, self.baud)))
-            channel.request_low_latency()
-            greeter = Greeter(channel, every, scales)
-            _refuse_latency_timer(greeter)
-            robot = self.attach(greeter, clock)
+            transport = on_failure.enter_context(closing(SerialTransport(self.port, self.baud)))
+            transport.request_low_latency()
+            handshake = Handshake(transport, every, scales)
+            _refuse_latency_timer(handshake)
+            robot = self.attach(handshake, clock)
             on_failure.pop_all()
         return robot
 
     def make_safe(self) -> None:
         """Send a stop as the very first frame, and wait for the device to confirm it."""
-        with closing(self._open_once_free()) as channel:
-            stop_device(channel)
+        with closing(self._open_once_free()) as transport:
+            stop_device(transport)
 
-    def _open_once_free(self) -> SerialChannel:
+    def _open_once_free(self) -> SerialTransport:
         # A process that is being killed keeps its lock for a moment.
         deadline = time.perf_counter() + 0.5
         while time.perf_counter() < deadline:
             with suppress(PortInUseError):
-                return SerialChannel(self.port, self.baud)
+                return SerialTransport(self.port, self.baud)
             time.sleep(0.0005)
-        return SerialChannel(self.port, self.baud)
+        return SerialTransport(self.port, self.baud)
 
 
-def _refuse_latency_timer(greeter: Greeter) -> None:
+def _refuse_latency_timer(handshake: Handshake) -> None:
     """Go by the median of three measurements, since a busy host can upset any one."""
-    held = [_held_back(greeter), _held_back(greeter)]
-    held.append(_held_back(greeter) if any(held) else 0.0)
+    held = [_held_back(handshake), _held_back(handshake)]
+    held.append(_held_back(handshake) if any(held) else 0.0)
     if seconds := sorted(held)[1]:
         raise LinkError(
-            f"the USB adapter of {greeter.channel.name} holds data back for {seconds * 1000:.0f} "
+            f"the USB adapter of {handshake.transport.name} holds data back for {seconds * 1000:.0f} "
             "ms: set its latency timer to 1 ms (Windows: the port's advanced settings in Device "
             "Manager; Linux: /sys/bus/usb-serial/devices/*/latency_timer)"
         )
 
 
-def _held_back(greeter: Greeter) -> float:
+def _held_back(handshake: Handshake) -> float:
     """Return the period of a timer of over 10 ms that short replies wait for, or zero.
 
     Behind such a timer, a question that is asked later is answered no later. Behind a plain
     delay, it is.
     """
-    at_once = greeter.round_trips(4)[1]
-    if at_once > 0.01 and greeter.round_trips(4, pause=at_once / 2)[1] < 0.7 * at_once:
+    at_once = handshake.round_trips(4)[1]
+    if at_once > 0.01 and handshake.round_trips(4, pause=at_once / 2)[1] < 0.7 * at_once:
         return at_once
     return 0.0

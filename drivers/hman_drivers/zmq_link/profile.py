@@ -10,7 +10,7 @@ from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
 from hman_drivers.link.messages import Hello, ToDevice, ToHost
 from hman_drivers.link.profile import LinkProfile, state_period
 from hman_drivers.link.robot import LinkRobot
-from hman_drivers.link.session import PATIENCE, Greeter, stop_device
+from hman_drivers.link.session import CONNECT_TIMEOUT, Handshake, stop_device
 from hman_drivers.robot import Clock
 
 LONGEST_MESSAGE = 1024
@@ -21,7 +21,7 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(ToHost, strict=False).decode
 
 
-class ZmqChannel:
+class ZmqTransport:
     """One connection to a far end's ROUTER socket."""
 
     def __init__(self, address: str) -> None:
@@ -112,14 +112,14 @@ class ZmqProfile(LinkProfile, frozen=True, kw_only=True):
     def connect(self, period: float, clock: Clock) -> LinkRobot:
         """Connect, greet the controller and test the link."""
         with ExitStack() as on_failure:
-            channel = on_failure.enter_context(closing(ZmqChannel(self.endpoint)))
-            channel.wait_for_connection(PATIENCE)
-            robot = self.attach(Greeter(channel, state_period(period)), clock)
+            transport = on_failure.enter_context(closing(ZmqTransport(self.endpoint)))
+            transport.wait_for_connection(CONNECT_TIMEOUT)
+            robot = self.attach(Handshake(transport, state_period(period)), clock)
             on_failure.pop_all()
         return robot
 
     def make_safe(self) -> None:
         """Send a stop as the very first message, and wait for the controller to confirm it."""
-        with closing(ZmqChannel(self.endpoint)) as channel:
-            channel.wait_for_connection(PATIENCE)
-            stop_device(channel)
+        with closing(ZmqTransport(self.endpoint)) as transport:
+            transport.wait_for_connection(CONNECT_TIMEOUT)
+            stop_device(transport)

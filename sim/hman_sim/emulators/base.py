@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TextIO
 import msgspec
 from numpy.typing import ArrayLike
 
-from hman_sim.emulators.loop import Link, Loop
+from hman_sim.emulators.loop import EmulatedLink, EventLoop
 from hman_sim.profile import SimProfile
 
 LOOPBACK = "127.0.0.1"
@@ -51,8 +51,10 @@ class Emulator:
     def __init__(self, settings: SimProfile) -> None:
         self.settings = settings
         self.world = settings.new_world(time.perf_counter())
-        self.loop = Loop(self.world.advance)
-        self.link = Link(self.loop, lambda: self.world.time, settings.link_delay_s, settings.seed)
+        self.loop = EventLoop(self.world.advance)
+        self.link = EmulatedLink(
+            self.loop, lambda: self.world.time, settings.link_delay_s, settings.seed
+        )
         self.curve: tuple[ArrayLike, bool] | None = None
         """The points that the person is shown on each connection, and whether they close."""
         self.recentres = True

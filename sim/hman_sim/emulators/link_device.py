@@ -18,12 +18,12 @@ from hman_drivers.link.messages import (
     WATCHDOG,
     Hello,
     Message,
+    MotorsStopped,
+    MotorStatus,
     Release,
-    Report,
     Setpoint,
-    Status,
-    Stop,
-    Stopped,
+    StateReport,
+    StopMotors,
     ToHost,
     Welcome,
     in_range,
@@ -36,7 +36,7 @@ TICK = 0.001
 VELOCITY_FILTER = 0.002
 
 
-class Sample(NamedTuple):
+class BoardInputs(NamedTuple):
     """One reading of the board."""
 
     micros: int
@@ -50,10 +50,10 @@ class Sample(NamedTuple):
 class LinkDevice:
     """Turns samples and the host's messages into drive levels and replies."""
 
-    def __init__(self, first: Sample) -> None:
+    def __init__(self, first: BoardInputs) -> None:
         self.levels = 0.0, 0.0
         """Each motor's drive level, from -1 to 1."""
-        self.status = Status.RELEASED
+        self.status = MotorStatus.RELEASED
         self.session = 0
         self._sample, self._count_rates = first, (0.0, 0.0)
         self._ack = self._run = self._state_seq = 0
@@ -62,28 +62,28 @@ class LinkDevice:
         self._metres_per_count = self._newtons_at_full_drive = 0.0
         self._target = Impedance(0, 0, 0, 0, 0, 0, 0, 0, 0)
 
-    def tick(self, sample: Sample, messages: Iterable[Message]) -> list[ToHost]:
+    def tick(self, sample: BoardInputs, messages: Iterable[Message]) -> list[ToHost]:
         """Obey the messages, set `levels`, and return what is to be sent."""
         self.begin_tick(sample)
         replies = [*map(self.obey, messages), self.end_tick()]
         return [reply for reply in replies if reply is not None]
 
-    def begin_tick(self, sample: Sample) -> None:
+    def begin_tick(self, sample: BoardInputs) -> None:
         """Take a sample, and run the watchdog before any message is read."""
         self._take(sample)
         if self._since(self._commanded_at) >= WATCHDOG:
-            self.switch_off(Status.EXPIRED)
+            self.switch_off(MotorStatus.EXPIRED)
 
-    def end_tick(self) -> Report | None:
+    def end_tick(self) -> StateReport | None:
         """Set `levels`, and return a state if one is due."""
         sample, scale = self._sample, self._metres_per_count
         x, y = (scale * part for part in handle_from_cables(*sample.counts))
         vx, vy = (scale * part for part in handle_from_cables(*self._count_rates))
         if sample.blocked:
-            self.switch_off(Status.BLOCKED)
+            self.switch_off(MotorStatus.BLOCKED)
         if max(abs(x), abs(y)) > MAX_POSITION or max(abs(vx), abs(vy)) > MAX_SPEED:
-            self.switch_off(Status.REFUSED)
-        if self.status == Status.POWERED:
+            self.switch_off(MotorStatus.REFUSED)
+        if self.status == MotorStatus.POWERED:
             self._render(State(x, y, vx, vy))
 
         if self._since(self._acked_at) >= STREAM_LEASE:
@@ -94,19 +94,19 @@ class LinkDevice:
             numbers = self.session, self._state_seq, self._ack, self._run
             times = sample.micros / 1e6, self._since(self._acked_at)
             handle = x, y, vx, vy, *sample.sensed
-            return Report(*numbers, *times, self.status, *handle, sample.sync)
+            return StateReport(*numbers, *times, self.status, *handle, sample.sync)
         return None
 
-    def switch_off(self, reason: Status) -> None:
+    def switch_off(self, reason: MotorStatus) -> None:
         """Zero the motors. The first reason stands, unless a stop follows it."""
         self.levels = 0.0, 0.0
-        if self.status == Status.POWERED or reason == Status.STOPPED:
+        if self.status == MotorStatus.POWERED or reason == MotorStatus.STOPPED:
             self.status = reason
 
     def _since(self, micros: int) -> float:
         return (self._sample.micros - micros) / 1e6
 
-    def _take(self, sample: Sample) -> None:
+    def _take(self, sample: BoardInputs) -> None:
         last, self._sample = self._sample, sample
         span = VELOCITY_FILTER + self._since(last.micros)
         rate0, rate1 = (
@@ -127,9 +127,9 @@ class LinkDevice:
 
     def obey(self, message: Message) -> ToHost | None:
         """Act on one message, and return its answer if it has one."""
-        if isinstance(message, Stop):
-            self.switch_off(Status.STOPPED)
-            return Stopped(message.token)
+        if isinstance(message, StopMotors):
+            self.switch_off(MotorStatus.STOPPED)
+            return MotorsStopped(message.token)
         if isinstance(message, Hello):
             return self._on_hello(message)
         if isinstance(message, Release | Setpoint) and message.session == self.session != 0:
@@ -139,7 +139,7 @@ class LinkDevice:
                 if not self._streaming:
                     self._state_due_at, self._streaming = self._sample.micros, True
             if isinstance(message, Release):
-                self.switch_off(Status.RELEASED)
+                self.switch_off(MotorStatus.RELEASED)
             elif newer:
                 self._on_setpoint(message)
         return None
@@ -154,9 +154,9 @@ class LinkDevice:
             and 0 <= hello.newtons_at_full_drive <= MAX_FORCE
         ) or (hello.session == self.session and hello.seq <= self._ack):
             return None
-        self.switch_off(Status.RELEASED)
+        self.switch_off(MotorStatus.RELEASED)
         if hello.session != self.session:
-            self.session, self.status = hello.session, Status.RELEASED
+            self.session, self.status = hello.session, MotorStatus.RELEASED
             self._run = self._state_seq = 0
         self._ack, self._streaming = hello.seq, False
         self._state_micros = round(hello.state_period * 1e6)
@@ -175,19 +175,19 @@ class LinkDevice:
         starting = setpoint.run > self._run
         if starting:
             self._run = setpoint.run
-            if self.status != Status.STOPPED:
-                self.status = Status.POWERED
-        if self.status != Status.POWERED or setpoint.run != self._run:
+            if self.status != MotorStatus.STOPPED:
+                self.status = MotorStatus.POWERED
+        if self.status != MotorStatus.POWERED or setpoint.run != self._run:
             return
         now = self._sample.micros
         if not (in_range(setpoint) and 0 <= setpoint.t < 1e12 and self._newtons_at_full_drive):
-            self.switch_off(Status.REFUSED)
+            self.switch_off(MotorStatus.REFUSED)
         # The serial link's clock has 32 bits. A time in the future comes out as very old.
         elif (age := (now - round(setpoint.t * 1e6)) % 2**32) / 1e6 < WATCHDOG:
             self._target = Impedance(*(getattr(setpoint, key) for key in Impedance._fields))
             self._commanded_at, self._target_at = now, now - age
         elif starting:
-            self.switch_off(Status.EXPIRED)
+            self.switch_off(MotorStatus.EXPIRED)
 
 
 class LinkEmulator(Emulator):
@@ -200,7 +200,7 @@ class LinkEmulator(Emulator):
         self._started_at, self._ticks, self._blocked = self.world.time, 0, False
         self.loop.at(self._started_at, self._tick)
 
-    def tick(self, sample: Sample) -> tuple[float, float]:
+    def tick(self, sample: BoardInputs) -> tuple[float, float]:
         """Run the device once, and return its drive levels."""
         raise NotImplementedError
 
@@ -208,10 +208,12 @@ class LinkEmulator(Emulator):
         """Press or free the device's own stop input."""
         self._blocked = pressed
 
-    def sample(self) -> Sample:
+    def sample(self) -> BoardInputs:
         """Return what the device's inputs read."""
         world, micros = self.world, round(self._ticks * TICK * 1e6)
-        return Sample(micros, world.counts(), world.sensed_force(), world.sync, True, self._blocked)
+        return BoardInputs(
+            micros, world.counts(), world.sensed_force(), world.sync, True, self._blocked
+        )
 
     def input_keys(self) -> dict[str, Any]:
         """Return the profile's keys for the force sensor and the sync input."""

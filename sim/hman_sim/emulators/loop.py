@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 _LONGEST_SLEEP = 0.1
 
 
-class Loop:
+class EventLoop:
     """Runs actions in order of time, with a world advanced to each one's own moment.
 
     An action that runs late still sees the world as it was when due, so a busy computer delays an
@@ -102,10 +102,12 @@ _BETWEEN_PIECES = 0.0002
 _MOST_BACKLOG = 2000
 
 
-class Link:
+class EmulatedLink:
     """Delays each direction by half the round trip, and keeps its order."""
 
-    def __init__(self, loop: Loop, now: Callable[[], float], round_trip: float, seed: int) -> None:
+    def __init__(
+        self, loop: EventLoop, now: Callable[[], float], round_trip: float, seed: int
+    ) -> None:
         self.round_trip = round_trip
         self.splits = False
         """Whether what the device sends arrives in up to three pieces."""

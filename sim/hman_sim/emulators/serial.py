@@ -11,7 +11,7 @@ from typing import Any
 
 from hman_drivers.errors import require_range
 from hman_drivers.serial_link.frames import FrameReader, encode
-from hman_sim.emulators.link_device import LinkDevice, LinkEmulator, Sample
+from hman_sim.emulators.link_device import BoardInputs, LinkDevice, LinkEmulator
 from hman_sim.emulators.tcp import TcpEmulator
 from hman_sim.profile import SimProfile
 
@@ -19,16 +19,16 @@ from hman_sim.profile import SimProfile
 class SerialBoard:
     """Takes a sample and the bytes received, and gives drive levels and the bytes to send."""
 
-    def __init__(self, first: Sample) -> None:
+    def __init__(self, first: BoardInputs) -> None:
         self._device, self._frames = LinkDevice(first), FrameReader()
 
-    def tick(self, sample: Sample, received: bytes) -> tuple[tuple[float, float], bytes]:
+    def tick(self, sample: BoardInputs, received: bytes) -> tuple[tuple[float, float], bytes]:
         """Run one tick of the firmware."""
         replies = self._device.tick(sample, self._frames.feed(received))
         return self._device.levels, b"".join(map(encode, replies))
 
 
-class Terminal:
+class PseudoTerminal:
     """A pseudo-terminal under a name that lasts when it is unplugged and plugged in again."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ class SerialEmulator(LinkEmulator, TcpEmulator):
     def __init__(self, settings: SimProfile) -> None:
         super().__init__(settings)
         self.board = SerialBoard(self.sample())
-        self._terminal: Terminal | None = None
+        self._terminal: PseudoTerminal | None = None
         self._address = ""
         self._received = self._held = b""
         self._latency = 0.0
@@ -105,7 +105,7 @@ class SerialEmulator(LinkEmulator, TcpEmulator):
         Windows has none, and pyserial sets fast baud rates on macOS in a way meant for real ports.
         """
         if sys.platform == "linux" and port == 0:
-            self._terminal = Terminal()
+            self._terminal = PseudoTerminal()
             self._address = str(self._terminal.path)
         else:
             self._address = f"socket://{super().open(port)}"
@@ -127,7 +127,7 @@ class SerialEmulator(LinkEmulator, TcpEmulator):
         require_range("seconds", seconds, 0, 0.255, "s")
         self._latency = seconds if seconds >= 0.001 else 0.0
 
-    def tick(self, sample: Sample) -> tuple[float, float]:
+    def tick(self, sample: BoardInputs) -> tuple[float, float]:
         if self._terminal and not self.has_client:
             self._read_terminal(self._terminal)
         levels, sent = self.board.tick(sample, self._received)
@@ -165,7 +165,7 @@ class SerialEmulator(LinkEmulator, TcpEmulator):
         elif self.has_client:
             self.link.to_host(data, self._terminal.write)
 
-    def _read_terminal(self, terminal: Terminal) -> None:
+    def _read_terminal(self, terminal: PseudoTerminal) -> None:
         data = terminal.read()
         if data is None:
             self._hang_up(terminal)
@@ -177,7 +177,7 @@ class SerialEmulator(LinkEmulator, TcpEmulator):
         if data and not self.link.full:
             self.link.to_device(partial(self.on_data, data))
 
-    def _hang_up(self, terminal: Terminal) -> None:
+    def _hang_up(self, terminal: PseudoTerminal) -> None:
         self.loop.unwatch(terminal.descriptor)
         if self.has_client:
             self.disconnected()

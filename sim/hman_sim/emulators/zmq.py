@@ -8,10 +8,10 @@ import msgspec
 import zmq
 
 from hman_drivers.errors import InputError, require_range
-from hman_drivers.link.messages import VERSION, Hello, Release, Setpoint, Status, ToDevice
+from hman_drivers.link.messages import VERSION, Hello, MotorStatus, Release, Setpoint, ToDevice
 from hman_drivers.zmq_link.profile import LONGEST_MESSAGE, MESSAGES_PER_READ
 from hman_sim.emulators.base import LOOPBACK
-from hman_sim.emulators.link_device import LinkDevice, LinkEmulator, Sample
+from hman_sim.emulators.link_device import BoardInputs, LinkDevice, LinkEmulator
 from hman_sim.profile import SimProfile
 
 BUSY = 0.5
@@ -41,7 +41,7 @@ class ZmqEmulator(LinkEmulator):
     def profile_keys(self) -> dict[str, Any]:
         return {"driver": "zmq", "address": self._address, **self.input_keys()}
 
-    def tick(self, sample: Sample) -> tuple[float, float]:
+    def tick(self, sample: BoardInputs) -> tuple[float, float]:
         self._read()
         self._device.begin_tick(sample)
         while self._arrived:
@@ -99,7 +99,7 @@ class ZmqEmulator(LinkEmulator):
             message = _decode(data)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             if from_host:
-                device.switch_off(Status.REFUSED)
+                device.switch_off(MotorStatus.REFUSED)
             return
         if isinstance(message, Release | Setpoint) and not from_host:
             return
@@ -126,7 +126,7 @@ class ZmqEmulator(LinkEmulator):
 
     def _is_busy(self) -> bool:
         recently = self.world.time - self._heard_at < BUSY
-        return self.has_client and recently and self._device.status != Status.STOPPED
+        return self.has_client and recently and self._device.status != MotorStatus.STOPPED
 
     def _send_to(self, peer: bytes, data: bytes) -> None:
         self.link.splits = False  # ZeroMQ delivers a message whole, however TCP splits it.
@@ -142,7 +142,7 @@ class ZmqEmulator(LinkEmulator):
 
     def _lose(self, peer: bytes) -> None:
         if self.has_client and peer == self._host:
-            self._device.switch_off(Status.STOPPED)
+            self._device.switch_off(MotorStatus.STOPPED)
             self.world.cut_motors()
             self.disconnected()
 

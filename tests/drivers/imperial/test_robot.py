@@ -230,7 +230,7 @@ def test_without_its_scales_it_cannot_be_read_or_powered():
 
 
 def test_a_closed_port_a_mute_server_and_another_protocol_are_named(monkeypatch):
-    monkeypatch.setattr("hman_drivers.imperial.connection.PATIENCE", 0.3)
+    monkeypatch.setattr("hman_drivers.imperial.connection.CONNECT_TIMEOUT", 0.3)
     with socket.socket() as unopened:
         unopened.bind(("127.0.0.1", 0))
         with pytest.raises(LinkError, match="cannot connect"):

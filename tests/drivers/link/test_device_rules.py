@@ -12,17 +12,17 @@ from msgspec.structs import astuple, replace
 from hman_drivers.differential import handle_force
 from hman_drivers.link.messages import (
     Hello,
+    MotorsStopped,
+    MotorStatus,
     Release,
-    Report,
     Setpoint,
-    Status,
-    Stop,
-    Stopped,
+    StateReport,
+    StopMotors,
     ToHost,
     Welcome,
 )
 from hman_drivers.serial_link.frames import FrameReader, encode
-from hman_sim.emulators.link_device import Sample
+from hman_sim.emulators.link_device import BoardInputs
 from hman_sim.emulators.serial import SerialBoard
 from tests.drivers.link.firmware import SOURCE, STRICT, FirmwareBoard, compiler
 from tests.support import ROOT
@@ -33,12 +33,12 @@ OFF, PUSH = (0.0, 0.0), pytest.approx((3.0, -4.0), abs=1e-4)
 
 class BoardDevice:
     def __init__(self, board, micros):
-        self.board, self.frames = board(Sample(micros, (0, 0))), FrameReader()
+        self.board, self.frames = board(BoardInputs(micros, (0, 0))), FrameReader()
         self.readings = {"counts": (0, 0)}
 
     def tick(self, micros, messages):
         received = b"".join(map(encode, messages))
-        levels, sent = self.board.tick(Sample(micros, **self.readings), received)
+        levels, sent = self.board.tick(BoardInputs(micros, **self.readings), received)
         return handle_force(*(FULL_DRIVE * level for level in levels)), self.frames.feed(sent)
 
 
@@ -95,7 +95,7 @@ class Host:
 
     @property
     def status(self):
-        return [reply for reply in self.replies if isinstance(reply, Report)][-1].status
+        return [reply for reply in self.replies if isinstance(reply, StateReport)][-1].status
 
 
 @pytest.fixture(params=["c", "python", "example"])
@@ -115,7 +115,7 @@ def test_the_watchdog_cuts_at_40_ms_and_only_a_new_run_powers_again(host):
     assert forces[40] == OFF
     assert host.tick(host.setpoint()) == OFF
     assert host.tick(host.release(), host.setpoint()) == OFF
-    assert host.status == Status.EXPIRED
+    assert host.status == MotorStatus.EXPIRED
     assert host.tick(host.setpoint(run=2)) == PUSH
 
 
@@ -151,9 +151,9 @@ def test_an_earlier_run_or_another_session_is_ignored(host):
 
 def test_a_stop_needs_no_session_and_holds_until_a_new_one(host):
     host.tick(host.setpoint())
-    assert host.tick(Stop(123), host.setpoint(run=2)) == OFF
-    assert Stopped(123) in host.replies
-    assert host.status == Status.STOPPED
+    assert host.tick(StopMotors(123), host.setpoint(run=2)) == OFF
+    assert MotorsStopped(123) in host.replies
+    assert host.status == MotorStatus.STOPPED
     hello = Hello(1, 8, 1, 0.001, 1e-5, FULL_DRIVE)
     assert host.tick(hello, host.setpoint(session=8)) == PUSH
 
@@ -164,7 +164,7 @@ def test_no_bad_value_becomes_force(host, value):
         assert host.tick(host.setpoint(run=run)) == PUSH
         assert host.tick(host.setpoint(run=run, **{field: value})) == OFF, field
         assert host.tick(host.setpoint(run=run)) == OFF
-        assert host.status == Status.REFUSED
+        assert host.status == MotorStatus.REFUSED
 
 
 def test_the_force_is_capped_along_its_direction(host):
@@ -195,7 +195,7 @@ def test_both_motors_saturate_together(board_host):
 
 @pytest.mark.parametrize(
     ("reading", "status"),
-    [({"blocked": True}, Status.BLOCKED), ({"counts": (2**31 - 1, 0)}, Status.REFUSED)],
+    [({"blocked": True}, MotorStatus.BLOCKED), ({"counts": (2**31 - 1, 0)}, MotorStatus.REFUSED)],
 )
 def test_a_stop_input_or_a_wild_encoder_latches(board_host, reading, status):
     assert board_host.tick(board_host.setpoint()) == PUSH
@@ -207,7 +207,7 @@ def test_a_stop_input_or_a_wild_encoder_latches(board_host, reading, status):
 
 
 def test_no_flipped_bit_gets_through_and_the_next_frame_does(board_host):
-    board, sample = board_host.device.board, Sample(board_host.micros, (0, 0))
+    board, sample = board_host.device.board, BoardInputs(board_host.micros, (0, 0))
     frame = encode(board_host.setpoint())
     for bit in range(8, 8 * len(frame) - 8):
         damaged = (int.from_bytes(frame) ^ 1 << bit).to_bytes(len(frame))
@@ -218,11 +218,11 @@ def test_no_flipped_bit_gets_through_and_the_next_frame_does(board_host):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_emulated_board_behaves_as_the_firmware_does(seed):
     rng = random.Random(seed)
-    sample = Sample(2**32 - 500_000, (0, 0))
+    sample = BoardInputs(2**32 - 500_000, (0, 0))
     boards = [(board(sample), FrameReader()) for board in (FirmwareBoard, SerialBoard)]
     session, seq, run, line, statuses = 1, 0, 1, b"", set()
     for _ in range(2000):
-        sample = Sample(
+        sample = BoardInputs(
             sample.micros + (45_000 if rng.random() < 0.004 else rng.randint(900, 1100)),
             tuple(count + rng.randint(-30, 30) for count in sample.counts),
             (rng.random(), rng.random()),
@@ -239,7 +239,7 @@ def test_the_emulated_board_behaves_as_the_firmware_does(seed):
             encode(Setpoint(session, seq, run, answers, *values)): 40,
             encode(Hello(rng.choice([1, 1, 1, 2]), session, seq, 0.002, 1e-5, 15)): 3,
             encode(Release(session, seq)): 1,
-            encode(Stop(seq)): 0.1,
+            encode(StopMotors(seq)): 0.1,
             rng.randbytes(rng.randint(1, 90)): 3,
             b"": 40,
         }
@@ -252,7 +252,7 @@ def test_the_emulated_board_behaves_as_the_firmware_does(seed):
             replies = frames.feed(sent)
             outcomes.append([*levels, *(field for reply in replies for field in astuple(reply))])
         assert outcomes[0] == pytest.approx(outcomes[1], abs=1e-4, rel=1e-12)
-        statuses |= {reply.status for reply in replies if isinstance(reply, Report)}
+        statuses |= {reply.status for reply in replies if isinstance(reply, StateReport)}
     assert len(statuses) >= 5
 
 

@@ -7,33 +7,33 @@ import pytest
 from msgspec.structs import replace
 
 from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
-from hman_drivers.link.messages import Report, Welcome
-from hman_drivers.link.session import Greeter
+from hman_drivers.link.messages import StateReport, Welcome
+from hman_drivers.link.session import Handshake
 from hman_drivers.robot import Impedance
 from hman_drivers.serial_link.frames import FrameReader, encode
 from hman_drivers.serial_link.profile import SerialProfile
-from hman_sim.emulators.link_device import LinkDevice, Sample
+from hman_sim.emulators.link_device import BoardInputs, LinkDevice
 
 PUSH = Impedance(0, 0, 0, 0, 0, 0, 4, 0, 20)
 OFF = (0, 0)
 
 
 class Line:
-    """A channel with a device at its end. Each look at it takes a simulated millisecond."""
+    """A transport with a device at its end. Each look at it takes a simulated millisecond."""
 
     name = "the device"
 
     def __init__(self, micros=0, clock_rate=1.0):
         self.time, self.micros, self.clock_rate = 0.0, micros, clock_rate
-        self.sample = Sample(micros, (-3000, -1000), (1.5, -2.5), 1)
+        self.sample = BoardInputs(micros, (-3000, -1000), (1.5, -2.5), 1)
         self.device, self.up, self.down = LinkDevice(self.sample), deque(), deque()
         self.up_is_held = self.down_is_held = False
-        self.changes = {Welcome: {}, Report: {}}
+        self.changes = {Welcome: {}, StateReport: {}}
 
     def connect(self, **keys):
         keys = {"metres_per_count": 1e-5, "newtons_at_full_drive": 20.0} | keys
-        greeter = Greeter(self, 0.001, (1e-5, 20.0))
-        return SerialProfile(port="none", **keys).attach(greeter, lambda: self.time)
+        handshake = Handshake(self, 0.001, (1e-5, 20.0))
+        return SerialProfile(port="none", **keys).attach(handshake, lambda: self.time)
 
     def wait(self, milliseconds):
         for _ in range(milliseconds):
@@ -129,7 +129,7 @@ def test_age_is_true_through_drift_a_wrapping_clock_and_a_queue(clock_rate):
 def test_a_device_whose_clock_has_stopped_is_silent():
     line = Line()
     robot = line.connect()
-    line.changes[Report] = {"t": 5.0}
+    line.changes[StateReport] = {"t": 5.0}
     with pytest.raises(LinkError, match="silent"):
         [robot.read() for _ in range(600)]
 
@@ -158,7 +158,7 @@ def test_a_bad_reading_releases_the_motors(field, value):
     line = Line()
     robot = line.connect(force_sensor=True)
     drive(robot, 2)
-    line.changes[Report] = {field: value}
+    line.changes[StateReport] = {field: value}
     with pytest.raises(ProtocolError, match=f"reports {field} ="):
         robot.read()
     line.wait(1)

@@ -13,12 +13,12 @@ import pytest
 from msgspec.structs import replace
 
 from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
-from hman_drivers.link.messages import Release, Stop
+from hman_drivers.link.messages import Release, StopMotors
 from hman_drivers.registry import parse_profile
 from hman_drivers.serial_link.frames import FrameReader, encode
-from hman_drivers.serial_link.profile import SerialChannel
+from hman_drivers.serial_link.profile import SerialTransport
 from hman_sim.emulators.running import RunningEmulator
-from hman_sim.emulators.serial import Terminal
+from hman_sim.emulators.serial import PseudoTerminal
 from tests.drivers.link.firmware import SOURCE, STRICT, FirmwareBoard, compiler, library
 from tests.drivers.link.hosts import connect, power, powered, powering_process
 from tests.drivers.ticking import Ticker, spring
@@ -112,18 +112,18 @@ def test_garbage_in_place_of_frames_is_named(board):
 
 @needs_pty
 def test_make_safe_leads_with_a_stop_and_fails_without_an_answer(monkeypatch):
-    monkeypatch.setattr("hman_drivers.link.session.PATIENCE", 0.02)
-    with closing(Terminal()) as terminal:
+    monkeypatch.setattr("hman_drivers.link.session.CONNECT_TIMEOUT", 0.02)
+    with closing(PseudoTerminal()) as terminal:
         with pytest.raises(LinkError, match="silent"):
             parse_profile({"driver": "serial", "port": str(terminal.path)}).make_safe()
-        assert isinstance(FrameReader().feed(terminal.read())[0], Stop)
+        assert isinstance(FrameReader().feed(terminal.read())[0], StopMotors)
 
 
 @needs_pty
 def test_a_port_that_nobody_drains_never_blocks_the_host():
     with (
-        closing(Terminal()) as terminal,
-        closing(SerialChannel(str(terminal.path), 115200)) as port,
+        closing(PseudoTerminal()) as terminal,
+        closing(SerialTransport(str(terminal.path), 115200)) as port,
     ):
         for seq in range(3000):
             port.send(Release(1, seq))
@@ -138,7 +138,7 @@ def test_a_killed_emulators_port_does_not_lead_to_the_next_terminal(tmp_path, mo
         with connect(emulator) as robot:
             power(robot, emulator)
         emulator.process.kill()
-    with closing(Terminal()), pytest.raises(LinkError, match="cannot open"):
+    with closing(PseudoTerminal()), pytest.raises(LinkError, match="cannot open"):
         connect(emulator)
 
 

@@ -12,7 +12,7 @@ import pytest
 import zmq
 
 from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
-from hman_drivers.link.messages import Status
+from hman_drivers.link.messages import MotorStatus
 from hman_drivers.registry import parse_profile
 from hman_sim.emulators.running import RunningEmulator
 from tests.drivers.link.hosts import connect, power, powered, powering_process
@@ -58,7 +58,7 @@ def bystander(profile):
 def holding(robot):
     ticker = Ticker(robot)
     ticker.impedance = spring(0.0, 0.0)
-    ticker.until(lambda: robot.session.newest.status == Status.POWERED)
+    ticker.until(lambda: robot.session.newest.status == MotorStatus.POWERED)
     return ticker
 
 
@@ -90,7 +90,7 @@ def test_another_program_can_stop_the_robot_but_not_take_or_upset_it(profile):
 def test_a_malformed_message_from_the_host_cuts_the_motors(profile):
     with closing(profile.connect(0.01, time.perf_counter)) as robot:
         ticker = holding(robot)
-        robot.session.channel._socket.send(b"\xc1")
+        robot.session.transport._socket.send(b"\xc1")
         with pytest.raises(RobotError, match="out of range"):
             ticker.run(3)
 
@@ -122,7 +122,7 @@ def test_a_bad_message_from_the_far_end_is_named_and_ends_unpowered(controller, 
 
 
 def test_a_far_end_that_has_gone_is_named(controller, monkeypatch):
-    monkeypatch.setattr("hman_drivers.zmq_link.profile.PATIENCE", 0.05)
+    monkeypatch.setattr("hman_drivers.zmq_link.profile.CONNECT_TIMEOUT", 0.05)
     controller.stop()
     with pytest.raises(LinkError, match="cannot reach"):
         connect(controller)
