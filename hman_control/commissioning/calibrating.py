@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from hman_control.commissioning import nudging, ruler
-from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.dialogue import (
     FORCES,
     WEIGHTS,
@@ -17,7 +16,14 @@ from hman_control.commissioning.dialogue import (
     Tell,
 )
 from hman_control.commissioning.findings import CalibrationError, Finding, judged
-from hman_control.commissioning.identification import Axis, Load, Motion, fitted_axis, fitted_load
+from hman_control.commissioning.identification import (
+    AxisFit,
+    AxisResponse,
+    LoadFit,
+    fitted_axis,
+    fitted_load,
+)
+from hman_control.commissioning.procedure import Procedure
 from hman_control.commissioning.profiles import (
     FINEST_STEP,
     NOMINAL_NEWTONS,
@@ -46,20 +52,20 @@ SET_UP = (
 )
 
 
-def weigh(bench: Bench, axis: Axis, gains: Gains) -> float:
+def weigh(procedure: Procedure, axis: AxisFit, gains: Gains) -> float:
     """Return the true newtons for each nominal one. `axis` is x, in nominal units."""
-    dialogue, rig = bench.dialogue, bench.session.rig
-    most = min(HARDEST * axis.mass + axis.coulomb, rig.force_limit)
+    dialogue, robot_model = procedure.dialogue, procedure.session.rig
+    most = min(HARDEST * axis.mass + axis.coulomb, robot_model.force_limit)
     problem = ""
     for _ in range(ATTEMPTS):
         if not dialogue.agrees("cord", SET_UP):
             raise InputError("the pull was not agreed to, so no profile was written")
-        load = fitted_load(Motion(bench.push(Pull(gains, most)), 0, rig))
+        load = fitted_load(AxisResponse(procedure.push(Pull(gains, most)), 0, robot_model))
         if load is None or load.misfit > 0.03:
             problem = "the pull was short or uneven: take up any slack, or halve the load"
         elif load.force < max(axis.coulomb, 0.3 * axis.mass):
             problem = "the cord carried next to no load: it is slack, or the load is too light"
-        elif (newtons := _known_load(bench, load)) is None:
+        elif (newtons := _known_load(procedure, load)) is None:
             problem = "the weight did not hang free: it is too heavy, or the cord too stretchy"
         else:
             return newtons / load.force
@@ -67,12 +73,12 @@ def weigh(bench: Bench, axis: Axis, gains: Gains) -> float:
     raise CalibrationError(Finding("force scale", "failed", problem, "Use another load."))
 
 
-def _known_load(bench: Bench, load: Load) -> float | None:
+def _known_load(procedure: Procedure, load: LoadFit) -> float | None:
     text = "Type the weight's mass or the gauge's highest reading, with its unit (500 g, 4.9 N):"
-    newtons, _ = bench.dialogue.quantity(Question("load", text), FORCES | WEIGHTS, LOADS, "N")
+    newtons, _ = procedure.dialogue.quantity(Question("load", text), FORCES | WEIGHTS, LOADS, "N")
     # A weight that never left its support stretches the cord as if that were a gauge.
     question = "The load grew as the handle moved. Was that a spring gauge?"
-    return newtons if load.rise < 0.1 or bench.dialogue.agrees("gauge", question) else None
+    return newtons if load.rise < 0.1 or procedure.dialogue.agrees("gauge", question) else None
 
 
 GAIN_SHARE = 0.3
@@ -104,9 +110,9 @@ def calibrate(
     profile = load_profile(robot)
     text = profile_text(robot)
     dialogue = Dialogue(answer, tell)
-    with Bench(dialogue, 100.0, simulated_time) as bench:
-        bench.require_centred(in_counts(profile), centred)
-        keys = _measure(bench, profile, confirmed)
+    with Procedure(dialogue, 100.0, simulated_time) as procedure:
+        procedure.require_centred(in_counts(profile), centred)
+        keys = _measure(procedure, profile, confirmed)
     try:
         text, measured = measured_profile(text, keys)
     except InputError as error:
@@ -119,26 +125,30 @@ def calibrate(
     return measured
 
 
-def _measure(bench: Bench, profile: Profile, confirmed: bool) -> dict[str, Any]:
-    keys = _measure_length(bench, profile)
+def _measure(procedure: Procedure, profile: Profile, confirmed: bool) -> dict[str, Any]:
+    keys = _measure_length(procedure, profile)
     in_drive = FORCE_SCALE in profile.scale_keys()
     if keys:
-        bench.connect(from_the_handle(profile).with_keys(**keys, **{FORCE_SCALE: NOMINAL_NEWTONS}))
+        procedure.connect(
+            from_the_handle(profile).with_keys(**keys, **{FORCE_SCALE: NOMINAL_NEWTONS})
+        )
     stages = (
-        nudging.stages_in_drive(NOMINAL_NEWTONS) if in_drive else nudging.stages_in_newtons(bench)
+        nudging.stages_in_drive(NOMINAL_NEWTONS)
+        if in_drive
+        else nudging.stages_in_newtons(procedure)
     )
-    bench.require_consent(
+    procedure.require_consent(
         confirmed,
         f"The motors will nudge the handle a few millimetres, with at most {stages[0].words}. "
         f"If it goes the right ways, they will then lead it round circles of up to "
         f"{2e3 * SWAYS[0][1]:g} mm across for {sum(sway[0] for sway in SWAYS):g} s.",
     )
-    nudges = nudging.nudge_both_axes(bench, stages)
-    _require(bench, nudges.finding)
-    axes = _identify(bench, nudges)
+    nudges = nudging.nudge_both_axes(procedure, stages)
+    _require(procedure, nudges.finding)
+    axes = _identify(procedure, nudges)
     newtons = 1.0
     if in_drive:
-        newtons = weigh(bench, axes[0], _gains(axes[0], bench.session.rig))
+        newtons = weigh(procedure, axes[0], _gains(axes[0], procedure.session.rig))
         keys[FORCE_SCALE] = _rounded(NOMINAL_NEWTONS * newtons, 4)
     names = "mass_kg", "viscous_n_s_per_m", "coulomb_n"
     keys["dynamics"] = {
@@ -148,54 +158,58 @@ def _measure(bench: Bench, profile: Profile, confirmed: bool) -> dict[str, Any]:
     return keys
 
 
-def _measure_length(bench: Bench, profile: Profile) -> dict[str, Any]:
+def _measure_length(procedure: Procedure, profile: Profile) -> dict[str, Any]:
     """Leave the handle at the centre, and return the length scale if the driver has one."""
-    bench.connect(in_counts(profile))
-    strokes = ruler.measure_strokes(bench)
-    _require(bench, strokes.encoders)
+    procedure.connect(in_counts(profile))
+    strokes = ruler.measure_strokes(procedure)
+    _require(procedure, strokes.encoders)
     keys = {}
     if LENGTH_SCALE in profile.scale_keys():
-        _require(bench, ruler.axes_finding(strokes))
-        bench.scale = strokes.scale
+        _require(procedure, ruler.axes_finding(strokes))
+        procedure.scale = strokes.scale
         keys[LENGTH_SCALE] = _rounded(FINEST_STEP * strokes.scale, 5)
-        bench.dialogue.tell(f"{LENGTH_SCALE} = {keys[LENGTH_SCALE]:g}")
+        procedure.dialogue.tell(f"{LENGTH_SCALE} = {keys[LENGTH_SCALE]:g}")
     else:
-        _require(bench, ruler.scale_finding(strokes, profile))
-    _require(bench, ruler.centre_finding(bench))
+        _require(procedure, ruler.scale_finding(strokes, profile))
+    _require(procedure, ruler.centre_finding(procedure))
     return keys
 
 
-def _identify(bench: Bench, nudges: nudging.Nudges) -> list[Axis]:
-    rig = bench.session.rig
-    x, y = nudging.rough_axes(nudges, rig)
+def _identify(procedure: Procedure, nudges: nudging.Nudges) -> list[AxisFit]:
+    robot_model = procedure.session.rig
+    x, y = nudging.rough_axes(nudges, robot_model)
     most = HARDEST_SWAY * max(x.mass, y.mass) + 2 * max(x.coulomb, y.coulomb)
-    samples = bench.push(Sway((_gains(x, rig), _gains(y, rig)), min(most, rig.force_limit)))
+    samples = procedure.push(
+        Sway((_gains(x, robot_model), _gains(y, robot_model)), min(most, robot_model.force_limit))
+    )
     whole = samples[-1].clock - samples[0].clock > sum(sway[0] for sway in SWAYS)
-    motions = Motion(samples, 0, rig), Motion(samples, 1, rig)
+    motions = AxisResponse(samples, 0, robot_model), AxisResponse(samples, 1, robot_model)
     axes = [fit for pair in (motions, motions[::-1]) if whole and (fit := fitted_axis(*pair))]
     misfit = max(axis.misfit for axis in axes) if len(axes) == 2 else math.inf
     seen = f"mass and friction explain all but {misfit:.0%} of the force"
     if math.isinf(misfit):
         seen = "the handle did not follow the circles within the force allowed"
     fix = "Keep hands and loose cables off the handle, look for a tight spot, and try again."
-    _require(bench, judged("dynamics", misfit < WORST_MISFIT, seen, fix))
+    _require(procedure, judged("dynamics", misfit < WORST_MISFIT, seen, fix))
     imbalance = (axes[0].imbalance + axes[1].imbalance) / 2
     seen = f"motor 0 pulls {(1 + imbalance) / (1 - imbalance):.2f} times as hard as motor 1"
     fix = "Set both amplifiers to the same full-scale current."
-    _require(bench, judged("balance", abs(imbalance) < WORST_IMBALANCE, seen, fix))
+    _require(procedure, judged("balance", abs(imbalance) < WORST_IMBALANCE, seen, fix))
     return axes
 
 
-def _gains(axis: Axis, rig: RobotModel) -> Gains:
-    per_kilogram = rig.stable_gains(rig.delay).stiffness / min(rig.profile.dynamics.mass_kg)
+def _gains(axis: AxisFit, robot_model: RobotModel) -> Gains:
+    per_kilogram = robot_model.stable_gains(robot_model.delay).stiffness / min(
+        robot_model.profile.dynamics.mass_kg
+    )
     per_kilogram = min(GAIN_SHARE * per_kilogram, STIFFEST)
     return Gains(axis.mass * per_kilogram, 1.3 * axis.mass * math.sqrt(per_kilogram))
 
 
-def _require(bench: Bench, finding: Finding) -> None:
+def _require(procedure: Procedure, finding: Finding) -> None:
     if finding.status == "failed":
         raise CalibrationError(finding)
-    bench.dialogue.tell(str(finding))
+    procedure.dialogue.tell(str(finding))
 
 
 def _rounded(value: float, digits: int) -> float:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from hman_control.commissioning import link_quality, nudging, ruler
-from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.closing import closing_finding
 from hman_control.commissioning.dialogue import Answer, Dialogue, Tell
 from hman_control.commissioning.findings import CheckReport, Finding
+from hman_control.commissioning.procedure import Procedure
 from hman_control.commissioning.profiles import in_counts
 from hman_control.control.settings import require_rate
 from hman_control.files.profiles import load_profile
@@ -40,9 +40,9 @@ def check(
     require_rate(rate)
     profile, dialogue = load_profile(robot), Dialogue(answer, tell)
     found: dict[str, Finding] = {}
-    with Bench(dialogue, rate, simulated_time) as bench:
+    with Procedure(dialogue, rate, simulated_time) as procedure:
         try:
-            for finding in _findings(bench, profile, confirmed, centred):
+            for finding in _findings(procedure, profile, confirmed, centred):
                 found[finding.item] = finding
                 dialogue.tell(str(finding))
         except RobotError as error:
@@ -53,10 +53,12 @@ def check(
     return CheckReport(tuple((skipped | found).values()))
 
 
-def _findings(bench: Bench, profile: Profile, confirmed: bool, centred: bool) -> Iterator[Finding]:
-    bench.require_centred(in_counts(profile), centred)
+def _findings(
+    procedure: Procedure, profile: Profile, confirmed: bool, centred: bool
+) -> Iterator[Finding]:
+    procedure.require_centred(in_counts(profile), centred)
     sound = True
-    for finding in _with_motors_off(bench, profile):
+    for finding in _with_motors_off(procedure, profile):
         sound &= finding.status != "failed"
         yield finding
     if not sound:
@@ -65,45 +67,45 @@ def _findings(bench: Bench, profile: Profile, confirmed: bool, centred: bool) ->
         seen = f"the profile has no {' or '.join(missing)}"
         yield Finding("motors", "failed", seen, "Run `hman calibrate`.")
         return
-    stages = nudging.stages_in_newtons(bench)
-    bench.require_consent(
+    stages = nudging.stages_in_newtons(procedure)
+    procedure.require_consent(
         confirmed,
         f"The motors will nudge the handle a few millimetres, with at most {stages[0].words}, and "
         "the link will be cut during the last nudge.",
     )
-    nudges = nudging.nudge_both_axes(bench, stages)
+    nudges = nudging.nudge_both_axes(procedure, stages)
     yield nudges.finding
     if nudges.finding.status == "failed":
         return
-    yield (strength := nudging.strength_finding(nudges, bench.session.rig))
+    yield (strength := nudging.strength_finding(nudges, procedure.session.rig))
     if profile.simulated:
         yield Finding("link closing", "skipped", _SIMULATED)
     elif strength.status == "passed":
-        yield closing_finding(bench, profile, nudges.most)
+        yield closing_finding(procedure, profile, nudges.most)
 
 
-def _with_motors_off(bench: Bench, profile: Profile) -> Iterator[Finding]:
+def _with_motors_off(procedure: Procedure, profile: Profile) -> Iterator[Finding]:
     """Read in counts until the profile's scale has proved right, and only then connect with it."""
     counting = in_counts(profile)
-    if profile.simulated or bench.simulated_time:
-        bench.connect(counting)
-        yield Finding("connection", "passed", bench.session.rig.description.name)
+    if profile.simulated or procedure.simulated_time:
+        procedure.connect(counting)
+        yield Finding("connection", "passed", procedure.session.rig.description.name)
         yield from (Finding(item, "skipped", _SIMULATED) for item in ("round trip", "losses"))
     else:
-        yield from link_quality.time_round_trips(counting, 1 / bench.rate)
-        bench.connect(counting)
-    yield link_quality.count_rate(bench)
-    strokes = ruler.measure_strokes(bench)
+        yield from link_quality.time_round_trips(counting, 1 / procedure.rate)
+        procedure.connect(counting)
+    yield link_quality.count_rate(procedure)
+    strokes = ruler.measure_strokes(procedure)
     yield (encoders := strokes.encoders)
     if not strokes.along_axes:
         return
     yield (scale := ruler.scale_finding(strokes, profile))
     if "failed" in (encoders.status, scale.status):
         return
-    bench.scale = strokes.scale
-    centre = ruler.centre_finding(bench)
+    procedure.scale = strokes.scale
+    centre = ruler.centre_finding(procedure)
     if centre.status == "passed" and profile != counting:
-        bench.connect(profile)
+        procedure.connect(profile)
         if profile.origin == "home":
-            centre = ruler.home_finding(bench)
+            centre = ruler.home_finding(procedure)
     yield centre

@@ -10,8 +10,8 @@ import signal
 from contextlib import closing
 from time import perf_counter, sleep
 
-from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.findings import Finding, judged
+from hman_control.commissioning.procedure import Procedure
 from hman_control.control.pushes import Nudge
 from hman_control.control.sample import Sample
 from hman_control.runtime.supervisor import Supervisor
@@ -27,7 +27,7 @@ KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, SIGTERM cannot 
 FIX = "Have its controller zero the motors when the link closes. Until then, let nobody hold it."
 
 
-class LateRescue(Profile, frozen=True, kw_only=True):
+class DelayedReleaseProfile(Profile, frozen=True, kw_only=True):
     """A robot whose motors the supervisor zeroes only after `WAIT`, should its servo die."""
 
     robot: Profile
@@ -46,28 +46,28 @@ class LateRescue(Profile, frozen=True, kw_only=True):
         self.robot.make_safe()
 
 
-def closing_finding(bench: Bench, profile: Profile, most: float) -> Finding:
+def closing_finding(procedure: Procedure, profile: Profile, most: float) -> Finding:
     """Kill the servo during a nudge of at most `most` newtons, and see how far the handle goes."""
-    dialogue = bench.dialogue
+    dialogue = procedure.dialogue
     dialogue.tell("Next the link is cut during a nudge to the right. Keep clear of the handle.")
-    bench.recentre()
-    bench.disconnect()
+    procedure.recentre()
+    procedure.disconnect()
     before = _lasting_x(profile)
     if before is None:
         dialogue.wait("mark", "Note the handle's place on the ruler.")
     shared = {key: getattr(profile, key) for key in Profile.__struct_fields__}
-    bench.connect(LateRescue(robot=profile, **shared))
-    start = bench.resting_place()
-    if start is None or abs(bench.require_room() - start) > 0.001:
+    procedure.connect(DelayedReleaseProfile(robot=profile, **shared))
+    start = procedure.resting_place()
+    if start is None or abs(procedure.require_room() - start) > 0.001:
         return Finding(ITEM, "failed", "the handle moved before the test", "Keep clear, and retry.")
-    cut = _cut_while_moving(bench, most)
+    cut = _cut_while_moving(procedure, most)
     if cut is None:
         return Finding(ITEM, "failed", "the handle did not get moving", "Free it, and retry.")
-    if not bench.session.motors_released:
+    if not procedure.session.motors_released:
         seen = "the robot could not be reached again. THE MOTORS MAY STILL BE POWERED"
         return Finding(ITEM, "failed", seen, f"Use the hardware stop. {FIX}")
-    has_watchdog = bench.session.rig.description.has_watchdog
-    bench.disconnect()
+    has_watchdog = procedure.session.rig.description.has_watchdog
+    procedure.disconnect()
     if before is None or (after := _lasting_x(profile)) is None:
         total = dialogue.length("coasted", "How far has the handle moved from that place?", 0, 0.5)
     else:
@@ -75,9 +75,9 @@ def closing_finding(bench: Bench, profile: Profile, most: float) -> Finding:
     return _verdict(profile, cut.vx, total - (cut.x - start.real), has_watchdog)
 
 
-def _cut_while_moving(bench: Bench, most: float) -> Sample | None:
+def _cut_while_moving(procedure: Procedure, most: float) -> Sample | None:
     """Return the last sample that the servo sent, if it was killed with the force on."""
-    session, killed = bench.session, False
+    session, killed = procedure.session, False
     backend = session.backend
     assert isinstance(backend, Supervisor)
 
@@ -88,7 +88,7 @@ def _cut_while_moving(bench: Bench, most: float) -> Sample | None:
             os.kill(backend.pid, KILL)
 
     try:
-        bench.push(Nudge(0, most, hold=0.15), kill_once_moving)
+        procedure.push(Nudge(0, most, hold=0.15), kill_once_moving)
     except RobotError:
         if not killed:
             raise

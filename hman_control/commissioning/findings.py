@@ -13,7 +13,7 @@ from typing import Literal
 from hman_drivers.differential import cables_from_handle, handle_from_cables
 from hman_drivers.errors import RobotError
 
-Status = Literal["passed", "failed", "skipped"]
+Verdict = Literal["passed", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Finding:
     """One item, with what was seen and, if it failed, what to do about it."""
 
     item: str
-    status: Status
+    status: Verdict
     seen: str
     fix: str = ""
     faults: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ SLIDING = 0.004
 DELAY_ERRORS = np.arange(-0.012, 0.0201, 0.001)
 
 
-class Axis(NamedTuple):
+class AxisFit(NamedTuple):
     """One axis's mechanics."""
 
     mass: float
@@ -29,7 +29,7 @@ class Axis(NamedTuple):
     """Motor 0's strength less motor 1's, over their sum. So much of a force leaks across axes."""
 
 
-class Load(NamedTuple):
+class LoadFit(NamedTuple):
     """The cord's pull with the handle at its farthest."""
 
     force: float
@@ -38,17 +38,17 @@ class Load(NamedTuple):
     misfit: float
 
 
-class Motion:
+class AxisResponse:
     """One axis of a push on an even grid of time."""
 
-    def __init__(self, samples: list[Sample], axis: int, rig: RobotModel) -> None:
+    def __init__(self, samples: list[Sample], axis: int, robot_model: RobotModel) -> None:
         rows = [(s.clock, s.age, (s.x, s.y)[axis], (s.fx, s.fy)[axis]) for s in samples]
         commanded, age, place, force = np.array(rows).T
         sampled = np.maximum.accumulate(commanded - age)
         self.t = np.arange(sampled[0], sampled[-1], STEP)
         self.x = np.interp(self.t, sampled, place - place[0])
         # A reading's age is about the time that a command takes the other way.
-        self._acting = commanded + np.median(age) + rig.profile.dynamics.motor_lag_s
+        self._acting = commanded + np.median(age) + robot_model.profile.dynamics.motor_lag_s
         self._impulse = np.concatenate([[0.0], np.cumsum(force[:-1] * np.diff(commanded))])
         self.v = np.gradient(_blurred(self.x), STEP)
         self.a = np.gradient(self.v, STEP)
@@ -61,7 +61,7 @@ class Motion:
         return pushed
 
 
-def rough_axis(motion: Motion, viscous: float) -> Axis:
+def rough_axis(motion: AxisResponse, viscous: float) -> AxisFit:
     """Fit mass and Coulomb friction to a nudge, well enough to choose gains."""
     force = motion.force() - viscous * motion.v
     frictions = np.linspace(0, 0.99, 199)[:, None] * force.max()
@@ -73,10 +73,10 @@ def rough_axis(motion: Motion, viscous: float) -> Axis:
     misfits = np.linalg.norm(mobility[:, None] * shapes - motion.x, axis=1)
     best = misfits.argmin()
     misfit = misfits[best] / np.linalg.norm(motion.x)
-    return Axis(float(1 / mobility[best]), viscous, float(frictions[best, 0]), float(misfit))
+    return AxisFit(float(1 / mobility[best]), viscous, float(frictions[best, 0]), float(misfit))
 
 
-def fitted_axis(motion: Motion, across: Motion) -> Axis | None:
+def fitted_axis(motion: AxisResponse, across: AxisResponse) -> AxisFit | None:
     """Fit all three to a sway. The delay is fitted too, as an error in it passes for viscosity."""
     rows = motion.sliding
     if rows.sum() * STEP < 1.5:
@@ -85,10 +85,10 @@ def fitted_axis(motion: Motion, across: Motion) -> Axis | None:
     fits = [_robust_fit(terms, _blurred(motion.force(later))[rows]) for later in DELAY_ERRORS]
     solution, misfit = min(fits, key=lambda fit: fit[1])
     mass, viscous, coulomb, imbalance = map(float, solution)
-    return Axis(mass, max(viscous, 0.0), max(coulomb, 0.0), misfit, imbalance)
+    return AxisFit(mass, max(viscous, 0.0), max(coulomb, 0.0), misfit, imbalance)
 
 
-def fitted_load(motion: Motion) -> Load | None:
+def fitted_load(motion: AxisResponse) -> LoadFit | None:
     """Fit a pull. Friction, the pulley's too, changes sign on the way back, and so drops out."""
     farthest = motion.x.max()
     rows = motion.sliding & (motion.x > farthest / 2)
@@ -100,7 +100,7 @@ def fitted_load(motion: Motion) -> Load | None:
         [np.ones_like(short_by), short_by, motion.a, motion.v, np.sign(motion.v)]
     )
     (force, rise, *_), misfit = _robust_fit(terms[rows], _blurred(motion.force())[rows])
-    return Load(float(force), float(rise / force), misfit) if force > 0 else None
+    return LoadFit(float(force), float(rise / force), misfit) if force > 0 else None
 
 
 def _blurred(values: Array) -> Array:

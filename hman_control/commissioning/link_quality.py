@@ -6,8 +6,8 @@ from time import perf_counter, sleep
 
 import numpy as np
 
-from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.findings import Finding, judged
+from hman_control.commissioning.procedure import Procedure
 from hman_control.control.safety.monitors import WATCHDOG
 from hman_drivers.errors import LinkError
 from hman_drivers.profile import Profile
@@ -51,17 +51,17 @@ def time_round_trips(profile: Profile, period: float) -> list[Finding]:
     ]
 
 
-def count_rate(bench: Bench) -> Finding:
+def count_rate(procedure: Procedure) -> Finding:
     """Watch the unpowered loop, for ticks and for readings that are new."""
-    samples = bench.watch(SECONDS)
+    samples = procedure.watch(SECONDS)
     seconds = samples[-1].clock - samples[0].clock
     rate = (len(samples) - 1) / seconds
     sampled = [sample.clock - sample.age for sample in samples]
     fresh = sum(after - before > 1e-4 for before, after in pairwise(sampled)) / seconds
     gap = max(after.clock - before.clock for before, after in pairwise(samples))
     seen = (
-        f"{rate:.0f} of {bench.rate:g} ticks a second, {fresh:.0f} with a new reading; "
+        f"{rate:.0f} of {procedure.rate:g} ticks a second, {fresh:.0f} with a new reading; "
         f"longest gap {1e3 * gap:.0f} ms"
     )
     fix = "Close other programs, or choose a lower --rate."
-    return judged("rate", rate >= LEAST_RATE * bench.rate, seen, fix)
+    return judged("rate", rate >= LEAST_RATE * procedure.rate, seen, fix)

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from hman_control.commissioning.bench import NEAR_CENTRE, Bench
 from hman_control.commissioning.findings import Finding, encoder_finding, heading, judged
+from hman_control.commissioning.procedure import NEAR_CENTRE, Procedure
 from hman_control.commissioning.profiles import FINEST_STEP
 from hman_drivers.errors import RobotError
 from hman_drivers.profile import LENGTH_SCALE, Profile
@@ -48,11 +48,13 @@ class Strokes(NamedTuple):
         return sum(self.scales) / 2
 
 
-def measure_strokes(bench: Bench) -> Strokes:
+def measure_strokes(procedure: Procedure) -> Strokes:
     """Guide the operator through both strokes."""
-    if not bench.rehearsing:
-        bench.dialogue.tell("The motors are off. Stand where the person will sit, with a ruler.")
-    (right, across), (away, deep) = _stroke(bench, 0), _stroke(bench, 1)
+    if not procedure.rehearsing:
+        procedure.dialogue.tell(
+            "The motors are off. Stand where the person will sit, with a ruler."
+        )
+    (right, across), (away, deep) = _stroke(procedure, 0), _stroke(procedure, 1)
     return Strokes((right, away), (across, deep))
 
 
@@ -79,19 +81,19 @@ def axes_finding(strokes: Strokes) -> Finding:
     return judged("scale", apart <= 1.5 * TOLERANCE, f"x and y differ by {apart:.1%}", fix)
 
 
-def centre_finding(bench: Bench) -> Finding:
+def centre_finding(procedure: Procedure) -> Finding:
     """Have the handle put back at the centre, and judge where it is read to be."""
-    place = bench.recentre()
+    place = procedure.recentre()
     if place is not None and abs(place) > NEAR_CENTRE:
-        bench.dialogue.tell(f"It reads {1e3 * abs(place):.0f} mm from the centre. Look again.")
-        place = bench.recentre()
+        procedure.dialogue.tell(f"It reads {1e3 * abs(place):.0f} mm from the centre. Look again.")
+        place = procedure.recentre()
     return _at_centre(place, "It was not centred at first, or counts were lost. Start again.")
 
 
-def home_finding(bench: Bench) -> Finding:
+def home_finding(procedure: Procedure) -> Finding:
     """Judge where a centred handle is read to be by a robot that has been homed."""
     fix = "Home the robot. If it is homed, add that reading to home_to_centre_m."
-    return _at_centre(bench.resting_place(), fix, HOME_TOLERANCE)
+    return _at_centre(procedure.resting_place(), fix, HOME_TOLERANCE)
 
 
 def _at_centre(place: complex | None, fix: str, within: float = NEAR_CENTRE) -> Finding:
@@ -101,26 +103,28 @@ def _at_centre(place: complex | None, fix: str, within: float = NEAR_CENTRE) -> 
     return judged("centre", abs(place) <= within, seen, fix)
 
 
-def _stroke(bench: Bench, axis: int) -> tuple[complex, float]:
-    size = bench.session.profile.workspace_m[axis]
-    if bench.rehearsing:
+def _stroke(procedure: Procedure, axis: int) -> tuple[complex, float]:
+    size = procedure.session.profile.workspace_m[axis]
+    if procedure.rehearsing:
         end = 0.35 * size * (1, 1j)[axis]
-        bench.place_by_simulated_hand(-end)
-        first = _reading(bench)
-        bench.place_by_simulated_hand(end)
-        return _reading(bench) - first, 2 * abs(end)
+        procedure.place_by_simulated_hand(-end)
+        first = _reading(procedure)
+        procedure.place_by_simulated_hand(end)
+        return _reading(procedure) - first, 2 * abs(end)
     start_topic, start, end_topic, way = _STROKES[axis]
-    bench.dialogue.wait(start_topic, f"Put the handle {start}, and note its place on the ruler.")
-    first = _reading(bench)
+    procedure.dialogue.wait(
+        start_topic, f"Put the handle {start}, and note its place on the ruler."
+    )
+    first = _reading(procedure)
     text = (
         f"Move it {way} by about {round(75 * size) * 10} mm, and leave it there. "
         "Exactly how far did it move?"
     )
-    measured = bench.dialogue.length(end_topic, text, SHORTEST * size, 2 * size)
-    return _reading(bench) - first, measured
+    measured = procedure.dialogue.length(end_topic, text, SHORTEST * size, 2 * size)
+    return _reading(procedure) - first, measured
 
 
-def _reading(bench: Bench) -> complex:
-    if (place := bench.resting_place()) is None:
+def _reading(procedure: Procedure) -> complex:
+    if (place := procedure.resting_place()) is None:
         raise RobotError("the reading does not come to rest: keep the handle still when you answer")
     return place

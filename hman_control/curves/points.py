@@ -11,7 +11,7 @@ from hman_control.curves.curve import Curve
 from hman_control.curves.interpolation import SPREAD, STENCIL, interpolate
 from hman_control.curves.smoothing import (
     FEWEST_POINTS,
-    Path,
+    Polyline,
     arc_lengths,
     as_path,
     blur,
@@ -84,24 +84,24 @@ def require_size(name: str, across: float, length: float = 0) -> None:
         raise InputError(f"{name} is {length:.0f} m long: the limit is {LONGEST:g} m")
 
 
-def _checked(xy: Array, name: str) -> Path:
+def _checked(xy: Array, name: str) -> Polyline:
     """Return points of a sensible size as complex numbers, without immediate repeats."""
     require_size(name, max(float(axis.max()) - float(axis.min()) for axis in xy.T))
     require_range(f"the reach of {name}", float(np.abs(xy).max()), 0, 10, "m")
     path = as_path(xy)
-    distinct: Path = path[np.abs(np.diff(path, prepend=np.inf)) > 1e-12]
+    distinct: Polyline = path[np.abs(np.diff(path, prepend=np.inf)) > 1e-12]
     return distinct
 
 
-def _size(path: Path) -> float:
+def _size(path: Polyline) -> float:
     """Return `Curve.size` for the polyline, which does not depend on how densely it is sampled."""
     centroid = np.average((path[1:] + path[:-1]) / 2, weights=np.abs(np.diff(path)))
     return 2 * float(np.abs(path - centroid).max())
 
 
 def _tidied(
-    path: Path, closed: bool | None, size: float, tolerance: float, noise: float
-) -> tuple[Path, Array, bool]:
+    path: Polyline, closed: bool | None, size: float, tolerance: float, noise: float
+) -> tuple[Polyline, Array, bool]:
     """Return the points that shape the curve, their parameter, and whether they make a lap."""
     ends = path[[0, -1]]
     path, index = untangle(path, np.arange(len(path), dtype=float), noise, tolerance)
@@ -123,13 +123,13 @@ def _tidied(
     return path[kept], (index[kept] - index[0]) * (math.tau / (index[-1] - index[0])), closed
 
 
-def _ends_meet(path: Path, size: float) -> bool:
+def _ends_meet(path: Polyline, size: float) -> bool:
     steps, gap = np.abs(np.diff(path)), abs(path[-1] - path[0])
     usual = max(1.5 * np.quantile(steps, 0.95, method="higher"), 0.03 * size)
     return bool(gap <= usual and gap < 0.75 * steps.sum())
 
 
-def _lap_count(path: Path, size: float) -> int:
+def _lap_count(path: Polyline, size: float) -> int:
     """Return how many points come before the path regains, or slightly overruns, its start."""
     arc = arc_lengths(path)
     ahead = np.conj(np.interp(0.02 * size, arc, path) - path[0])
@@ -141,7 +141,7 @@ def _lap_count(path: Path, size: float) -> int:
     return len(path) - int(np.argmin(overrun[::-1]))
 
 
-def _through(path: Path, closed: bool, places: Array, tolerance: float) -> Path:
+def _through(path: Polyline, closed: bool, places: Array, tolerance: float) -> Polyline:
     """Interpolate smoothly between corners. An edge that would bulge too far stays straight."""
     arc = arc_lengths(path)
     if closed:
@@ -164,7 +164,7 @@ def _through(path: Path, closed: bool, places: Array, tolerance: float) -> Path:
     return as_path(interpolate(knots, xy, np.interp(places, arc, knots), breaks, SPREAD))
 
 
-def _tabulated(name: str, path: Path, closed: bool, parameter: Array) -> Curve:
+def _tabulated(name: str, path: Polyline, closed: bool, parameter: Array) -> Curve:
     grid, step = np.linspace(0, math.tau, len(path), retstep=True)
     derivatives = [path]
     for _ in range(2):

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from hman_control.arrays import Array
 from hman_control.curves.interpolation import SPREAD, interpolate
 
-Path = NDArray[np.complex128]
+Polyline = NDArray[np.complex128]
 
 
-def as_path(xy: Array) -> Path:
+def as_path(xy: Array) -> Polyline:
     """Return rows of x, y as a path."""
     return np.asarray(xy[:, 0] + 1j * xy[:, 1], dtype=complex)
 
 
-def arc_lengths(path: Path) -> Array:
+def arc_lengths(path: Polyline) -> Array:
     """Return the distance along the path to each of its points."""
     return np.concatenate([[0], np.cumsum(np.abs(np.diff(path)))])
 
@@ -39,7 +39,7 @@ def blur(values: NDArray[Any], width: float, closed: bool, passes: int = 1) -> N
     return blurred
 
 
-def round_corners(path: Path, closed: bool, tolerance: float) -> tuple[Path, Array]:
+def round_corners(path: Polyline, closed: bool, tolerance: float) -> tuple[Polyline, Array]:
     """Return the path with every corner bent as widely as `tolerance` allows, evenly resampled.
 
     The second result gives each new point's place as an index into the old ones. Averaging
@@ -70,7 +70,7 @@ FEWEST_POINTS = 40
 TANGLE = math.radians(30)
 
 
-def scatter(path: Path) -> float:
+def scatter(path: Polyline) -> float:
     """Estimate the points' standard deviation from how far each is aside of its neighbours."""
     if len(path) < FEWEST_POINTS:
         return 0.0
@@ -79,14 +79,16 @@ def scatter(path: Path) -> float:
     return noise if _misfit(path[::2]) < 5 * noise else 0.0
 
 
-def _misfit(path: Path) -> float:
+def _misfit(path: Polyline) -> float:
     arc, xy = arc_lengths(path), np.column_stack([path.real, path.imag])
     miss = path[1:-1:2] - as_path(interpolate(arc[::2], xy[::2], arc[1:-1:2], spread=SPREAD))
     aside = (miss * np.exp(-1j * np.angle(path[2::2] - path[:-2:2]))).imag
     return float(np.quantile(np.abs(aside), 0.75)) / 1.4
 
 
-def untangle(path: Path, labels: Array, noise: float, tolerance: float) -> tuple[Path, Array]:
+def untangle(
+    path: Polyline, labels: Array, noise: float, tolerance: float
+) -> tuple[Polyline, Array]:
     """Merge the ends of each tiny edge that turns sharply at both, or that noise could turn.
 
     Such edges are jitter, as where a hand rested. Left in, they would become tiny loops.
@@ -114,8 +116,8 @@ def untangle(path: Path, labels: Array, noise: float, tolerance: float) -> tuple
 
 
 def denoise(
-    path: Path, closed: bool, spacing: float, noise: float, step: float, tolerance: float
-) -> Path:
+    path: Polyline, closed: bool, spacing: float, noise: float, step: float, tolerance: float
+) -> Polyline:
     """Average as widely, place by place, as moves the path sideways by no more than its noise.
 
     So straights and gentle bends are smoothed widely while corners stay. The path has a sample

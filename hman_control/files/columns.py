@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hman_control.arrays import Array
-from hman_control.files.tables import Table
+from hman_control.files.tables import NumericTable
 from hman_drivers.errors import InputError, UnknownNameError
 
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
@@ -49,7 +49,7 @@ def split_heading(heading: str) -> tuple[str, str | None]:
 
 
 def find_columns(
-    table: Table, roles: str, chosen: str | Sequence[str | int] | None = None
+    table: NumericTable, roles: str, chosen: str | Sequence[str | int] | None = None
 ) -> list[int]:
     """Return the column for each of `roles`, "txy" or "xy": as `chosen`, or else by heading."""
     if chosen is None:
@@ -62,7 +62,7 @@ def find_columns(
 
 
 def column_in_si(
-    table: Table, index: int, role: str, given: str | None
+    table: NumericTable, index: int, role: str, given: str | None
 ) -> tuple[Array, str | None]:
     """Return a column in seconds or metres, and the unit that its heading or the user stated."""
     kind, units = ("time", TIME_UNITS) if role == "t" else ("length", LENGTH_UNITS)
@@ -82,7 +82,9 @@ def column_in_si(
     return table.columns[index] * units[unit] if unit else table.columns[index], unit
 
 
-def positions_in_si(table: Table, x: int, y: int, given: str | None) -> tuple[Array, str | None]:
+def positions_in_si(
+    table: NumericTable, x: int, y: int, given: str | None
+) -> tuple[Array, str | None]:
     """Return two columns as rows of x, y in metres, and the unit that was stated for x."""
     xs, x_unit = column_in_si(table, x, "x", given)
     ys, y_unit = column_in_si(table, y, "y", given)
@@ -91,7 +93,7 @@ def positions_in_si(table: Table, x: int, y: int, given: str | None) -> tuple[Ar
     return np.column_stack([xs, ys]), x_unit
 
 
-def _by_role(table: Table, role: str, roles: str) -> int:
+def _by_role(table: NumericTable, role: str, roles: str) -> int:
     hint = "name them with --columns TIME,X,Y" if "t" in roles else "head two of them x,y"
     if not any(table.names):
         filled = [i for i, column in enumerate(table.columns) if not np.isnan(column).all()]
@@ -114,7 +116,7 @@ def _by_role(table: Table, role: str, roles: str) -> int:
     return found[0]
 
 
-def _by_choice(table: Table, choice: str) -> int:
+def _by_choice(table: NumericTable, choice: str) -> int:
     for found in (
         [i for i, name in enumerate(table.names) if name and name == choice],
         [i for i in range(len(table.names)) if str(i + 1) == choice],
@@ -130,6 +132,6 @@ def _bare(choice: str) -> str | None:
     return split_heading(choice)[0] or None
 
 
-def _listed(table: Table) -> str:
+def _listed(table: NumericTable) -> str:
     names = [repr(name[:40]) if name else str(i + 1) for i, name in enumerate(table.names)]
     return ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hman_control.files.reading import MEGABYTE, read_bytes
-from hman_control.files.tables import MOST_COLUMNS, Table
+from hman_control.files.tables import MOST_COLUMNS, NumericTable
 from hman_drivers.errors import InputError
 
 LARGEST_FILE, MOST_NUMBERS = 500 * MEGABYTE, 60_000_000
@@ -16,7 +16,7 @@ AUTHORS_ROWS = {0: "t", 5: "x", 6: "y"}
 """Where the paper's recordings keep time and position, in a matrix named `data`."""
 
 
-def read_matlab(path: Path) -> Table:
+def read_matlab(path: Path) -> NumericTable:
     """Read the matrix `data`, or else equally long vectors, or else the only matrix."""
     arrays = {}
     for name, value in _variables(path).items():
@@ -34,7 +34,7 @@ def read_matlab(path: Path) -> Table:
                 prefix = "" if len(matrices) == 1 and "x" not in series else f"{name}_"
                 series |= {f"{prefix}x": x, f"{prefix}y": y}
         if len(series) >= 3:
-            return Table(str(path), list(series), list(series.values()))
+            return NumericTable(str(path), list(series), list(series.values()))
         if len(matrices) != 1:
             raise InputError(
                 f"{path} needs vectors t, x and y, or one matrix, or a matrix named data. "
@@ -47,7 +47,7 @@ def read_matlab(path: Path) -> Table:
     # A matrix that was allocated ahead of the recording ends in zeros.
     channels = channels[:, : np.flatnonzero(np.any(channels, axis=0)).max(initial=-1) + 1]
     named = AUTHORS_ROWS if "data" in matrices and len(channels) >= 7 else {}
-    return Table(str(path), [named.get(i, "") for i in range(len(channels))], list(channels))
+    return NumericTable(str(path), [named.get(i, "") for i in range(len(channels))], list(channels))
 
 
 def _variables(path: Path) -> dict[str, Any]:

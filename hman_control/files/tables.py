@@ -89,7 +89,7 @@ SEPARATORS = ("\t", ";", ",", "|", " ")
 
 
 @dataclass
-class Table:
+class NumericTable:
     """Numeric columns, with NaN for a cell that is empty or holds text."""
 
     source: str
@@ -108,7 +108,7 @@ class Table:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]:.0f}"
 
 
-def read_table(path: Path, appended: bool | None = False) -> Table:
+def read_table(path: Path, appended: bool | None = False) -> NumericTable:
     """Read a CSV or TSV file.
 
     A file that was `appended` to row by row may end in mid-row, and a last line with no newline
@@ -186,7 +186,7 @@ def _layout(head: list[str], path: Path) -> tuple[str, int]:
     return separator, start
 
 
-def _header(head: list[str], start: int, separator: str, path: Path) -> Table:
+def _header(head: list[str], start: int, separator: str, path: Path) -> NumericTable:
     """Return an empty table with the names, and any row of units, found above the numbers."""
     first = _split(head[start], separator)
     if len(first) > MOST_COLUMNS:
@@ -201,10 +201,10 @@ def _header(head: list[str], start: int, separator: str, path: Path) -> Table:
         names = [f"{a} ({b})" if b and not a.endswith((")", "]")) else a for a, b in pairs]
     if names and len(first) == len(names) + 1 and first[-1] and not is_number(first[0]):
         names = ["", *names]  # R writes row names without a heading.
-    return Table(str(path), names or [""] * len(first), [], title=head[:start])
+    return NumericTable(str(path), names or [""] * len(first), [], title=head[:start])
 
 
-def _fill(table: Table, lines: Iterator[str], number: int, separator: str) -> None:
+def _fill(table: NumericTable, lines: Iterator[str], number: int, separator: str) -> None:
     blocks = []
     while block := list(islice(lines, BLOCK_LINES)):
         numbers = np.arange(number, number + len(block), dtype=float)
@@ -217,7 +217,7 @@ def _fill(table: Table, lines: Iterator[str], number: int, separator: str) -> No
     *table.columns, table.lines = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
 
 
-def _read_plain(table: Table, block: list[str], number: int, separator: str) -> Array | None:
+def _read_plain(table: NumericTable, block: list[str], number: int, separator: str) -> Array | None:
     """Read a block in compiled code, or return None if any row is out of the ordinary."""
     first = _split(block[0], separator)
     if len(first) != len(table.names) or not _is_data(first):
@@ -247,7 +247,7 @@ def _read_plain(table: Table, block: list[str], number: int, separator: str) -> 
 
 
 def _read_cell_by_cell(
-    table: Table, block: list[str], number: int, separator: str
+    table: NumericTable, block: list[str], number: int, separator: str
 ) -> tuple[Array, list[int]]:
     width = len(table.names)
     values, kept = np.full((len(block), width), np.nan), []

@@ -14,7 +14,7 @@ from hman_control.curves.trace import Trace
 from hman_control.files.columns import column_in_si, find_columns, positions_in_si
 from hman_control.files.matlab import read_matlab
 from hman_control.files.reading import require_not_json
-from hman_control.files.tables import BLOCK_LINES, Table, inert, read_table
+from hman_control.files.tables import BLOCK_LINES, NumericTable, inert, read_table
 from hman_control.files.writing import PathLike, atomic_path, is_trial_metadata
 from hman_drivers.errors import InputError
 
@@ -77,7 +77,7 @@ def write_trace(trace: Trace, path: PathLike, force: bool = False) -> None:
             file.write(row * len(block) % tuple(block.ravel().tolist()))
 
 
-def _file_table(path: Path) -> Table:
+def _file_table(path: Path) -> NumericTable:
     require_not_json(path)
     if path.suffix.lower() == ".mat":
         return read_matlab(path)
@@ -85,8 +85,8 @@ def _file_table(path: Path) -> Table:
     return read_table(path, appended=True if is_trial else None)
 
 
-def _memory_table(source: Any) -> Table:
-    table = Table("the trace", [], [])
+def _memory_table(source: Any) -> NumericTable:
+    table = NumericTable("the trace", [], [])
     try:
         if hasattr(source, "reset_index") and source.index.name not in (None, *source):
             source = source.reset_index()
@@ -118,7 +118,7 @@ def _numbers(values: NDArray[Any]) -> Array:
     return values.astype(float)
 
 
-def _timed_rows(table: Table, t: Array, xy: Array) -> tuple[NDArray[np.intp], Array]:
+def _timed_rows(table: NumericTable, t: Array, xy: Array) -> tuple[NDArray[np.intp], Array]:
     """Return the rows to keep, and strictly increasing times for them."""
     samples = np.column_stack([t, xy])
     if (huge := np.abs(samples) > 1e20).any():

@@ -25,7 +25,7 @@ from hman_control.reports.figures.path import MOST_SEGMENTS, path_figure, veloci
 from hman_control.reports.figures.power_law import bends_of, power_law_figure
 from hman_control.reports.figures.speed import against_model_figure, speed_by_place_figure
 from hman_control.reports.figures.style import MOST_POINTS
-from hman_control.reports.page import Picture, Section, Table
+from hman_control.reports.page import Picture, Section, TextTable
 from hman_drivers.errors import InputError
 
 SLOWEST, LONGEST_RUN = 0.03, 300.0
@@ -99,12 +99,12 @@ def details(title: str, group: Sequence[AnalyzedTrace], model: Model | None) -> 
         prefix = f"{analyzed.name}: " if len(group) > 1 else ""
         section.notes += [prefix + note for note in _notes(analyzed, trials.get(analyzed.name))]
     section.blocks.append(
-        Table("Trials" if len(trials) > 1 else "Trial", tables.trials_table(trials))
+        TextTable("Trials" if len(trials) > 1 else "Trial", tables.trials_table(trials))
     )
     if found:
         measures = measures_table([each.analysis for each in found])
         steady = " Only the steady part of a trial counts." if trials else ""
-        section.blocks.append(Table("Measures", measures, INTERVALS + steady))
+        section.blocks.append(TextTable("Measures", measures, INTERVALS + steady))
         _add_style(section, group, found)
         _add_model(section, group, found, model)
     _add_course(section, group, trials)
@@ -201,7 +201,7 @@ def _add_course(section: Section, group: Sequence[AnalyzedTrace], trials: tables
     )
     section.blocks += [
         Picture("events", title, long, partial(events_figure, sources, found)),
-        Table(
+        TextTable(
             f"Events ({len(events) - 1})",
             events,
             folded=len(events) > MANY_EVENTS or len(trials) > 1,
@@ -212,6 +212,6 @@ def _add_course(section: Section, group: Sequence[AnalyzedTrace], trials: tables
             f"{TIMING} {long}{clock}",
             partial(timing_figure, sources),
         ),
-        Table("The loop", tables.timing_table(trials), "Median / 99th percentile / maximum."),
-        Table("Settings", tables.settings_table(trials), folded=True),
+        TextTable("The loop", tables.timing_table(trials), "Median / 99th percentile / maximum."),
+        TextTable("Settings", tables.settings_table(trials), folded=True),
     ]

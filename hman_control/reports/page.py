@@ -24,7 +24,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Rows of text under a header."""
 
     title: str
@@ -40,7 +40,7 @@ class Section:
     title: str
     simulated: bool
     notes: list[str] = field(default_factory=list)
-    blocks: list[Picture | Table] = field(default_factory=list)
+    blocks: list[Picture | TextTable] = field(default_factory=list)
 
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"
@@ -73,14 +73,14 @@ td.long { white-space: pre-wrap; overflow-wrap: anywhere; min-width: 16rem; }
 LONG_CELL = 40
 
 
-class Drawn(NamedTuple):
+class DrawnPicture(NamedTuple):
     """A picture as SVG, and whether it takes the page's width."""
 
     svg: bytes
     wide: bool
 
 
-def page(title: str, sections: Sequence[Section], drawn: Mapping[Picture, Drawn]) -> str:
+def page(title: str, sections: Sequence[Section], drawn: Mapping[Picture, DrawnPicture]) -> str:
     """Return the whole document."""
     parts = [
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
@@ -104,7 +104,7 @@ def page(title: str, sections: Sequence[Section], drawn: Mapping[Picture, Drawn]
             parts.append(f'<ul class="notes">{notes}</ul>')
         parts.append('<div class="blocks">')
         parts += [
-            _table(block) if isinstance(block, Table) else _figure(block, drawn[block])
+            _table(block) if isinstance(block, TextTable) else _figure(block, drawn[block])
             for block in section.blocks
         ]
         parts.append("</div></section>")
@@ -117,7 +117,7 @@ def _text(text: str) -> str:
     return escape(text.encode(errors="replace").decode())
 
 
-def _figure(picture: Picture, drawn: Drawn) -> str:
+def _figure(picture: Picture, drawn: DrawnPicture) -> str:
     # As an image, an SVG is sealed off from the page, and can be saved from the browser.
     source, title = (
         f"data:image/svg+xml;base64,{b64encode(drawn.svg).decode()}",
@@ -129,7 +129,7 @@ def _figure(picture: Picture, drawn: Drawn) -> str:
     )
 
 
-def _table(table: Table) -> str:
+def _table(table: TextTable) -> str:
     if len(table.rows) < 2:
         return ""
     header, *rows = table.rows

@@ -22,7 +22,7 @@ from hman_control.learning.model import Model
 from hman_control.reports.details import INTERVALS, details
 from hman_control.reports.figures.conditions import conditions_figure
 from hman_control.reports.figures.speed import LOOKS, speeds_compared_figure
-from hman_control.reports.page import Picture, Section, Table
+from hman_control.reports.page import Picture, Section, TextTable
 from hman_control.reports.tables import results_table
 from hman_drivers.errors import InputError, UnknownNameError
 
@@ -52,14 +52,16 @@ def outline(
         draw = partial(conditions_figure, [each for each in attempts if each.attempt.kept])
         overview.blocks += [
             Picture("conditions", f"Conditions{of}", "A dot is a trial that was kept.", draw),
-            Table(f"Results{of}", results_table(attempts), "Figures show only the trials kept."),
+            TextTable(
+                f"Results{of}", results_table(attempts), "Figures show only the trials kept."
+            ),
         ]
     overview.blocks += _speeds_compared(groups)
     analyses = [each.found.analysis for each in group if each.found]
     if analyses and not folders:
         overview.blocks += [
-            Table("Measures", measures_table(analyses), INTERVALS),
-            Table("Differences", comparisons_table(analyses)),
+            TextTable("Measures", measures_table(analyses), INTERVALS),
+            TextTable("Differences", comparisons_table(analyses)),
         ]
     return [overview, *sections]
 
@@ -113,7 +115,7 @@ def _speeds_compared(groups: list[Group]) -> list[Picture]:
 SCREEN_DPI, PRINT_DPI = 200, 600
 
 
-class Report(NamedTuple):
+class HtmlReport(NamedTuple):
     """What a report holds."""
 
     html: str
@@ -135,7 +137,7 @@ def report(
     columns: str | Sequence[str | int] | None = None,
     time_unit: str | None = None,
     length_unit: str | None = None,
-) -> Report:
+) -> HtmlReport:
     """Return a report, write it to `out` if given, and save each figure in the folder `figures`.
 
     `model` takes the place of a trial's own. The other arguments are those of `analyze`. This
@@ -155,7 +157,7 @@ def report(
     from hman_control.experiment.analyzing import analyzed_traces, is_folder
     from hman_control.files.models import load_model
     from hman_control.reports.figures.style import FORMATS, SINGLE_COLUMN, TEMPLATE, render_figure
-    from hman_control.reports.page import Drawn, page
+    from hman_control.reports.page import DrawnPicture, page
 
     if figure_format not in FORMATS:
         raise UnknownNameError("figure format", figure_format, FORMATS)
@@ -182,7 +184,7 @@ def report(
             if section.simulated:
                 figure.text(0.005, 0.005, "SIMULATED", color=TEMPLATE, size=5.5, va="bottom")
             svg = render_figure(figure, "svg", SCREEN_DPI)
-            drawn[picture] = Drawn(svg, float(figure.get_figwidth()) > SINGLE_COLUMN)
+            drawn[picture] = DrawnPicture(svg, float(figure.get_figwidth()) > SINGLE_COLUMN)
             if paths:
                 write_atomically(
                     paths[name], render_figure(figure, figure_format, PRINT_DPI), force
@@ -191,7 +193,9 @@ def report(
     html = page(folders[0] if folders and len(given) == 1 else title, sections, drawn)
     if out is not None:
         write_atomically(out, html.encode(), force)
-    return Report(html, [each.found.analysis for each in found if each.found], [*paths.values()])
+    return HtmlReport(
+        html, [each.found.analysis for each in found if each.found], [*paths.values()]
+    )
 
 
 def _require_output(path: Path, inputs: Sequence[PathLike], force: bool) -> None:

@@ -3,10 +3,10 @@ from itertools import product
 import pytest
 
 from hman_control import InputError, check
-from hman_control.commissioning.bench import Bench
 from hman_control.commissioning.closing import closing_finding
 from hman_control.commissioning.dialogue import Dialogue
 from hman_control.commissioning.link_quality import time_round_trips
+from hman_control.commissioning.procedure import Procedure
 from hman_drivers.registry import parse_profile
 from tests.commissioning.lab import CountingRig, Countless, LabMember, guided, hidden_plant
 from tests.emulation import EmulatorProcess
@@ -126,10 +126,10 @@ def test_a_robot_that_keeps_pushing_after_a_close_fails_and_is_zeroed(tmp_path):
     with EmulatorProcess("imperial", tmp_path) as emulator:
         emulator.do("keep_drive")
         profile = parse_profile(emulator.profile)
-        with Bench(Dialogue(LabMember(emulator), None), 100, simulated_time=False) as bench:
-            bench.connect(profile)
-            bench.require_consent(True, "")
-            finding = closing_finding(bench, profile, 2.9)
+        with Procedure(Dialogue(LabMember(emulator), None), 100, simulated_time=False) as procedure:
+            procedure.connect(profile)
+            procedure.require_consent(True, "")
+            finding = closing_finding(procedure, profile, 2.9)
         assert finding.status == "failed"
         assert "went on for" in finding.seen
         assert emulator.do("truth")["zero_since"] is not None

@@ -15,7 +15,7 @@ from hman_control.experiment.analyzing import analyzed_traces
 from hman_control.files.trials.sources import Source
 from hman_control.reports.figures.course import timing_figure
 from hman_control.reports.figures.path import MOST_SEGMENTS, path_figure
-from hman_control.reports.page import Picture, Section, Table
+from hman_control.reports.page import Picture, Section, TextTable
 from hman_control.reports.report import outline
 from tests import made_trials
 from tests.learning import people
@@ -155,7 +155,7 @@ def test_a_figure_never_replaces_the_drawing_that_was_traced(tmp_path):
 
 def test_a_visit_pools_the_kept_trials_of_a_condition_and_lists_every_attempt(tmp_path):
     overview, first = sections_of(made_trials.visit(tmp_path), by_condition=True)
-    (results,) = (block.rows for block in overview.blocks if isinstance(block, Table))
+    (results,) = (block.rows for block in overview.blocks if isinstance(block, TextTable))
     assert [row[0] for row in results[1:]] == ["1", "1, attempt 2", "2"]
     assert (results[1][2], results[1][-1]) == ("rejected", "<i>sneezed</i>")
     laps = pictures(overview)["conditions"].draw().axes[0].lines[0].get_xdata()

@@ -22,7 +22,7 @@ STILL, STILL_FOR, SETTLING = 0.0004, 0.1, 3.0
 is waited for."""
 
 
-class Bench:
+class Procedure:
     """Holds one `Session` at a time, so that every force has a trial's watchdog and limits.
 
     On the simulator, a simulated hand does whatever the operator would be asked to.
