@@ -23,6 +23,15 @@ BLOCKS = 8
 STUDENT = 2.365
 """The 97.5th percentile of Student's t with `BLOCKS` - 1 degrees of freedom."""
 
+ROUND = 0.07
+"""A trace is a circle if it strays from one by less than this part of its size."""
+TAIL = 2.0
+"""Per cent of the samples that must lie on each side of a knee."""
+LEAST_BEYOND = 1.2
+"""Bends must be this much tighter than a knee, or the law's slowing there is under 6%."""
+WIDEST = 6.0
+"""The largest ratio of an interval's ends that still places a knee."""
+
 
 def margins(estimate: Callable[[NDArray[np.bool_]], Array], whole: Array, count: int) -> Array:
     """Return the half-widths of the 95% intervals about `whole`, the estimate from all samples.
@@ -38,16 +47,6 @@ def margins(estimate: Callable[[NDArray[np.bool_]], Array], whole: Array, count:
     # Every second split keeps neighbouring blocks together, and so sees drift that outlasts one.
     half_widths: Array = STUDENT * np.sqrt(np.maximum(squares.mean(0), squares[1::2].mean(0)))
     return half_widths
-
-
-ROUND = 0.07
-"""A trace is a circle if it strays from one by less than this part of its size."""
-TAIL = 2.0
-"""Per cent of the samples that must lie on each side of a knee."""
-LEAST_BEYOND = 1.2
-"""Bends must be this much tighter than a knee, or the law's slowing there is under 6%."""
-WIDEST = 6.0
-"""The largest ratio of an interval's ends that still places a knee."""
 
 
 class LawEstimate(NamedTuple):

@@ -10,6 +10,10 @@ from msgspec.structs import replace
 Interval = tuple[float, float]
 """95% confidence."""
 
+Rows = list[list[str]]
+"""The first row is the header, and the first column names what is in each row."""
+UNKNOWN = "-"
+
 
 class Laps(msgspec.Struct, frozen=True):
     """The whole laps of a trace, in seconds."""
@@ -82,11 +86,6 @@ def compared(analysis: Analysis, reference: Analysis) -> Analysis:
 
 def _percent(value: float | None, reference: float | None) -> float | None:
     return None if value is None or not reference else 100 * (value / reference - 1)
-
-
-Rows = list[list[str]]
-"""The first row is the header, and the first column names what is in each row."""
-UNKNOWN = "-"
 
 
 def measures_table(analyses: Sequence[Analysis]) -> Rows:

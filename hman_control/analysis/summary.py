@@ -1,4 +1,4 @@
-"""Every measure of one trace, as a whole and by place."""
+"""Every measure of one trace, as a whole and by place, smoothness (SPARC) among them."""
 
 import itertools
 import math
@@ -18,21 +18,8 @@ from hman_control.curves.places import Places, require_following
 from hman_control.curves.trace import Trace
 from hman_drivers.errors import InputError
 
-HIGHEST_HZ, FAINTEST, PADDING = 10.0, 0.05, 4
+SPARC_BAND_HZ, SPARC_THRESHOLD, SPARC_PADDING = 10.0, 0.05, 4
 """The published defaults: band, amplitude threshold, and doublings of the spectrum's length."""
-
-
-def sparc(speed: Array, step: float) -> float:
-    """Return the smoothness of one movement's speed, sampled every `step` seconds.
-
-    A single smooth reach scores about -1.4, and every hesitation makes it more negative.
-    """
-    size = 2 ** (math.ceil(math.log2(len(speed))) + PADDING)
-    spectrum = np.abs(np.fft.rfft(speed, size))[: int(HIGHEST_HZ * size * step) + 1]
-    spectrum /= spectrum.max()
-    last = max(int(np.flatnonzero(spectrum >= FAINTEST)[-1]), 1)
-    return -float(np.hypot(1 / last, np.diff(spectrum[: last + 1])).sum())
-
 
 PLACES, FEWEST_SAMPLES = 50, 10
 LONGEST_MOVEMENT = 20.0
@@ -41,6 +28,22 @@ LONG_GAP = 0.5
 """Seconds left out, past which a lap's end, or a whole lap, could be hidden in the gap."""
 
 Span = tuple[float, float]
+
+FINE_PLACES = 200
+PER_CENT = np.arange(FINE_PLACES) * (100 / FINE_PLACES)
+"""Where each place lies in its lap."""
+
+
+def sparc(speed: Array, step: float) -> float:
+    """Return the smoothness of one movement's speed, sampled every `step` seconds.
+
+    A single smooth reach scores about -1.4, and every hesitation makes it more negative.
+    """
+    size = 2 ** (math.ceil(math.log2(len(speed))) + SPARC_PADDING)
+    spectrum = np.abs(np.fft.rfft(speed, size))[: int(SPARC_BAND_HZ * size * step) + 1]
+    spectrum /= spectrum.max()
+    last = max(int(np.flatnonzero(spectrum >= SPARC_THRESHOLD)[-1]), 1)
+    return -float(np.hypot(1 / last, np.diff(spectrum[: last + 1])).sum())
 
 
 class Examination(NamedTuple):
@@ -150,11 +153,6 @@ def _mean_sparc(motion: Kinematics, laps: list[Span]) -> float | None:
         if motion.measured[part].all() and motion.moving[part].any()
     ]
     return float(np.mean(scores)) if scores else None
-
-
-FINE_PLACES = 200
-PER_CENT = np.arange(FINE_PLACES) * (100 / FINE_PLACES)
-"""Where each place lies in its lap."""
 
 
 def has_places(found: Examination) -> bool:

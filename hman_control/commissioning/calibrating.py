@@ -39,47 +39,17 @@ from hman_control.files.writing import PathLike, require_free, write_atomically
 from hman_drivers.errors import InputError
 from hman_drivers.profile import FORCE_SCALE, LENGTH_SCALE, Profile
 
-HARDEST = 8.0
+HARDEST_PULL = 8.0
 """The pull is held to what would speed the bare handle up by this many m/s²: 12 N for 1.5 kg."""
 LOADS = 1.0, 30.0
-ATTEMPTS = 3
-SET_UP = (
+PULL_ATTEMPTS = 3
+CORD_SET_UP = (
     "With the handle at the centre, tie a cord to it that leads straight to the left, level and "
     "just taut. Either run it over a pulley to a weight of about 500 g that rests on a support, or "
     f"hook it to a fixed spring gauge of 20 N. The robot will slowly draw it up to "
     f"{1e3 * PULL_TRAVEL:g} mm, wait a moment, and ease back: read a gauge at its highest. "
     "Is it set up, with hands clear?"
 )
-
-
-def weigh(procedure: Procedure, axis: AxisFit, gains: Gains) -> float:
-    """Return the true newtons for each nominal one. `axis` is x, in nominal units."""
-    dialogue, robot_model = procedure.dialogue, procedure.session.rig
-    most = min(HARDEST * axis.mass + axis.coulomb, robot_model.force_limit)
-    problem = ""
-    for _ in range(ATTEMPTS):
-        if not dialogue.agrees("cord", SET_UP):
-            raise InputError("the pull was not agreed to, so no profile was written")
-        load = fitted_load(AxisResponse(procedure.push(Pull(gains, most)), 0, robot_model))
-        if load is None or load.misfit > 0.03:
-            problem = "the pull was short or uneven: take up any slack, or halve the load"
-        elif load.force < max(axis.coulomb, 0.3 * axis.mass):
-            problem = "the cord carried next to no load: it is slack, or the load is too light"
-        elif (newtons := _known_load(procedure, load)) is None:
-            problem = "the weight did not hang free: it is too heavy, or the cord too stretchy"
-        else:
-            return newtons / load.force
-        dialogue.tell(f"That will not do, as {problem}.")
-    raise CalibrationError(Finding("force scale", "failed", problem, "Use another load."))
-
-
-def _known_load(procedure: Procedure, load: LoadFit) -> float | None:
-    text = "Type the weight's mass or the gauge's highest reading, with its unit (500 g, 4.9 N):"
-    newtons, _ = procedure.dialogue.quantity(Question("load", text), FORCES | WEIGHTS, LOADS, "N")
-    # A weight that never left its support stretches the cord as if that were a gauge.
-    question = "The load grew as the handle moved. Was that a spring gauge?"
-    return newtons if load.rise < 0.1 or procedure.dialogue.agrees("gauge", question) else None
-
 
 GAIN_SHARE = 0.3
 """Of the stiffness that a trial may use, so that a mass misjudged threefold is still stable."""
@@ -148,7 +118,7 @@ def _measure(procedure: Procedure, profile: Profile, confirmed: bool) -> dict[st
     axes = _identify(procedure, nudges)
     newtons = 1.0
     if in_drive:
-        newtons = weigh(procedure, axes[0], _gains(axes[0], procedure.session.rig))
+        newtons = _force_scale(procedure, axes[0], _gains(axes[0], procedure.session.rig))
         keys[FORCE_SCALE] = _rounded(NOMINAL_NEWTONS * newtons, 4)
     names = "mass_kg", "viscous_n_s_per_m", "coulomb_n"
     keys["dynamics"] = {
@@ -196,6 +166,35 @@ def _identify(procedure: Procedure, nudges: nudging.Nudges) -> list[AxisFit]:
     fix = "Set both amplifiers to the same full-scale current."
     _require(procedure, judged("balance", abs(imbalance) < WORST_IMBALANCE, seen, fix))
     return axes
+
+
+def _force_scale(procedure: Procedure, axis: AxisFit, gains: Gains) -> float:
+    """Return the true newtons for each nominal one. `axis` is x, in nominal units."""
+    dialogue, robot_model = procedure.dialogue, procedure.session.rig
+    most = min(HARDEST_PULL * axis.mass + axis.coulomb, robot_model.force_limit)
+    problem = ""
+    for _ in range(PULL_ATTEMPTS):
+        if not dialogue.agrees("cord", CORD_SET_UP):
+            raise InputError("the pull was not agreed to, so no profile was written")
+        load = fitted_load(AxisResponse(procedure.push(Pull(gains, most)), 0, robot_model))
+        if load is None or load.misfit > 0.03:
+            problem = "the pull was short or uneven: take up any slack, or halve the load"
+        elif load.force < max(axis.coulomb, 0.3 * axis.mass):
+            problem = "the cord carried next to no load: it is slack, or the load is too light"
+        elif (newtons := _known_load(procedure, load)) is None:
+            problem = "the weight did not hang free: it is too heavy, or the cord too stretchy"
+        else:
+            return newtons / load.force
+        dialogue.tell(f"That will not do, as {problem}.")
+    raise CalibrationError(Finding("force scale", "failed", problem, "Use another load."))
+
+
+def _known_load(procedure: Procedure, load: LoadFit) -> float | None:
+    text = "Type the weight's mass or the gauge's highest reading, with its unit (500 g, 4.9 N):"
+    newtons, _ = procedure.dialogue.quantity(Question("load", text), FORCES | WEIGHTS, LOADS, "N")
+    # A weight that never left its support stretches the cord as if that were a gauge.
+    question = "The load grew as the handle moved. Was that a spring gauge?"
+    return newtons if load.rise < 0.1 or procedure.dialogue.agrees("gauge", question) else None
 
 
 def _gains(axis: AxisFit, robot_model: RobotModel) -> Gains:

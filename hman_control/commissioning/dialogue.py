@@ -25,6 +25,10 @@ _SPELT_OUT = {
 }
 
 
+class InputEndedError(InputError):
+    """Nobody is there to answer."""
+
+
 class Question(NamedTuple):
     """`text` is for a person, and `topic` for a program that answers in their place."""
 
@@ -101,7 +105,3 @@ class Dialogue:
         if typed is None:
             raise InputEndedError(f"the input ended, so nothing more was done. Unanswered: {text}")
         return typed
-
-
-class InputEndedError(InputError):
-    """Nobody is there to answer."""

@@ -15,6 +15,15 @@ from hman_drivers.errors import RobotError
 
 Verdict = Literal["passed", "failed", "skipped"]
 
+ASKEW = math.radians(25)
+"""How far from an axis a movement may be and still count as along it."""
+_HEADINGS = ("right", "away", "left", "toward you")
+_AXES = (1, 1j)
+_REVERSING = {
+    "encoder": "exchange the A and B leads of the encoder now on input {}",
+    "motor": "reverse the motor now on output {} (its two leads, or its amplifier's direction)",
+}
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -64,22 +73,12 @@ class CalibrationError(RobotError):
         self.finding = finding
 
 
-ASKEW = math.radians(25)
-"""How far from an axis a movement may be and still count as along it."""
-_NAMES = ("right", "away", "left", "toward you")
-_AXES = (1, 1j)
-_REVERSING = {
-    "encoder": "exchange the A and B leads of the encoder now on input {}",
-    "motor": "reverse the motor now on output {} (its two leads, or its amplifier's direction)",
-}
-
-
 def heading(move: complex) -> str:
     """Name the direction of a movement."""
     quarters = cmath.phase(move) / (math.pi / 2)
     if abs(quarters - round(quarters)) * math.pi / 2 > ASKEW:
         return "diagonally"
-    return _NAMES[round(quarters) % 4]
+    return _HEADINGS[round(quarters) % 4]
 
 
 def encoder_finding(read: tuple[complex, complex]) -> Finding:

@@ -1,1 +1,1 @@
-"""Plane curves by arc length, and where a hand is on them."""
+"""Plane curves by arc length, traces of a hand, and where the hand is on a curve."""

@@ -9,8 +9,17 @@ from hman_control.arrays import Array
 from hman_control.curves.curve import Curve
 from hman_drivers.errors import InputError
 
-LENGTH, FEWEST, MOST = 0.005, 40, 2000
+PLACE_LENGTH, FEWEST_PLACES, MOST_PLACES = 0.005, 40, 2000
 """A place's length in metres, and the bounds on how many a curve has."""
+
+SIZE_RATIO = 4.0
+FOLLOWING_PLACES = 24
+LEAST_OF_CLOSED, LEAST_OF_OPEN = 0.8, 0.5
+"""The share of a curve that a trace must cover. A trial may end before a long open curve does."""
+FARTHEST, MOST_MISSHAPEN = 0.55, 0.16
+"""As fractions of the curve's RMS radius. The paper's fastest subject reaches half of each."""
+MOST_ASKEW = 20.0
+"""Degrees between the hand's usual heading at a place and the curve's, at the median place."""
 
 
 class Places(NamedTuple):
@@ -22,7 +31,7 @@ class Places(NamedTuple):
     @classmethod
     def on(cls, curve: Curve) -> Self:
         """Cut `curve` finely enough to show every change of speed that a hand makes."""
-        return cls(curve, min(max(round(curve.length / LENGTH), FEWEST), MOST))
+        return cls(curve, min(max(round(curve.length / PLACE_LENGTH), FEWEST_PLACES), MOST_PLACES))
 
     @property
     def middles(self) -> Array:
@@ -51,16 +60,6 @@ class Places(NamedTuple):
         return medians
 
 
-SIZE_RATIO = 4.0
-PLACES = 24
-LEAST_OF_CLOSED, LEAST_OF_OPEN = 0.8, 0.5
-"""The share of a curve that a trace must cover. A trial may end before a long open curve does."""
-FARTHEST, MOST_MISSHAPEN = 0.55, 0.16
-"""As fractions of the curve's RMS radius. The paper's fastest subject reaches half of each."""
-MOST_ASKEW = 20.0
-"""Degrees between the hand's usual heading at a place and the curve's, at the median place."""
-
-
 def require_same_size(name: str, xy: Array, curve: Curve) -> None:
     """Refuse positions whose extent shows that they, or the curve, are in another unit."""
     low, high = np.percentile(xy, [1, 99], axis=0)
@@ -77,7 +76,7 @@ def require_following(name: str, curve: Curve, s: Array, xy: Array, velocity: Ar
 
     The tests are on medians by place, so that tremor and scatter from lap to lap pass them.
     """
-    places = Places(curve, PLACES)
+    places = Places(curve, FOLLOWING_PLACES)
     place = places.of(s)
     seen = places.counts(place) > 0
     away = xy - curve.sample(curve.points, s)

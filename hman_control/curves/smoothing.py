@@ -1,4 +1,4 @@
-"""Measuring and filtering the noise in a list of points, so that its curvature can be taken.
+"""Filtering a list of points and rounding its corners, so that its curvature can be taken.
 
 A path is complex, x + iy, and a closed one repeats its first point at the end.
 """
@@ -13,6 +13,10 @@ from hman_control.arrays import Array
 from hman_control.curves.interpolation import SPREAD, interpolate
 
 Polyline = NDArray[np.complex128]
+
+FEWEST_POINTS = 40
+"""In a shorter list, scatter cannot be told from shape."""
+TANGLE = math.radians(30)
 
 
 def as_path(xy: Array) -> Polyline:
@@ -63,11 +67,6 @@ def round_corners(path: Polyline, closed: bool, tolerance: float) -> tuple[Polyl
         if np.abs(rounded - target).max() <= tolerance:
             break
     return rounded, np.interp(even, arc, np.arange(len(path)))
-
-
-FEWEST_POINTS = 40
-"""In a shorter list, scatter cannot be told from shape."""
-TANGLE = math.radians(30)
 
 
 def scatter(path: Polyline) -> float:

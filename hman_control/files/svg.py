@@ -20,8 +20,15 @@ LARGEST, DEEPEST, LONGEST_ENTITY = 10 * MEGABYTE, 100, 100
 ELEMENT_BYTES = 1000
 """What an element counts for beside its attributes, which allows about 10,000 of them."""
 
+FITTED_SIZE = 0.2
+"""The longer side, in metres, of a drawing with no real size: the height of the eight."""
+METRES_PER_PIXEL = 0.0254 / 96
+JOINED = 0.005
+"""Ends nearer than this fraction of the drawing's size are meant to meet."""
+MOST_STROKES = 1000
 
-def read_document(path: Path) -> Element:
+
+def _read_document(path: Path) -> Element:
     """Return the root element, with whatever SVG does not draw directly moved into `defs`."""
     content = read_bytes(path, LARGEST)
 
@@ -68,14 +75,6 @@ def _check_unfolded_size(root: Element, path: Path) -> None:
             pending += [(by_id[link], depth + 1) for link in links if link in by_id]
 
 
-FITTED_SIZE = 0.2
-"""The longer side, in metres, of a drawing with no real size: the height of the eight."""
-METRES_PER_PIXEL = 0.0254 / 96
-JOINED = 0.005
-"""Ends nearer than this fraction of the drawing's size are meant to meet."""
-MOST_STROKES = 1000
-
-
 class Piece(NamedTuple):
     """One segment of a path, the transform that places it, and which way it is run."""
 
@@ -99,7 +98,7 @@ def read_svg(path: Path, choice: str | None, scale: float) -> tuple[Array, bool]
     `choice` picks among separate lines, by id or by number. The points are dense enough to be
     enlarged by `scale`.
     """
-    root = read_document(path)
+    root = _read_document(path)
     try:
         strokes, page = _strokes(ElementTree.tostring(root), choice)
         outlines = [_outline(stroke) for stroke in strokes]

@@ -1,4 +1,4 @@
-"""Tables of numbers from delimited text, as programs, spreadsheets and people write it."""
+"""Cells and tables of delimited text, as programs, spreadsheets and people write it."""
 
 import csv
 import math
@@ -18,6 +18,11 @@ from hman_drivers.errors import InputError
 
 MISSING = re.compile(r"|n/?a|null|none|--?|#(n/a|div/0!|value!|num!|ref!)", re.IGNORECASE)
 CLOCK = re.compile(r"(?:(\d+):)?(\d\d?):(\d\d(?:\.\d+)?)")
+
+LARGEST_FILE, LONGEST_LINE, MOST_COLUMNS = 2000 * MEGABYTE, 100_000, 1000
+HEAD_LINES, BLOCK_LINES = 200, 10_000
+SEPARATORS = ("\t", ";", ",", "|", " ")
+"""In order of preference: where two fit, the commas are decimal commas."""
 
 
 def parse_cell(cell: str) -> float | None:
@@ -39,29 +44,29 @@ def parse_cell(cell: str) -> float | None:
         return None
 
 
-def is_number(cell: str) -> bool:
+def _is_number(cell: str) -> bool:
     """Say whether a cell holds a number, and so is neither text nor missing."""
     value = parse_cell(cell)
     return value is not None and not math.isnan(value)
 
 
-def is_comment(cells: list[str]) -> bool:
+def _is_comment(cells: list[str]) -> bool:
     """Say whether a row starts with # or %, other than as a spreadsheet's error."""
     return bool(cells) and cells[0].startswith(("#", "%")) and not MISSING.fullmatch(cells[0])
 
 
-def looks_cut_off(last: str, earlier: list[str]) -> bool:
+def _looks_cut_off(last: str, earlier: list[str]) -> bool:
     """Say whether a file's unterminated last line is the start of a row that a program wrote."""
     rows = [re.split(r"\s*[,;|]\s*|\s+", line.strip()) for line in [*earlier[-100:], last]]
-    *others, cells = [row for row in rows[:-1] if any(map(is_number, row))] + rows[-1:]
+    *others, cells = [row for row in rows[:-1] if any(map(_is_number, row))] + rows[-1:]
     if not others:
         return False
     if len(cells) < min(map(len, others)):
         return True
-    endings = [row[-1] for row in others if is_number(row[-1])]
+    endings = [row[-1] for row in others if _is_number(row[-1])]
     if len(endings) < len(others):
         return False
-    if not is_number(cells[-1]) or re.search(r"[eE][-+]\d$", cells[-1]):
+    if not _is_number(cells[-1]) or re.search(r"[eE][-+]\d$", cells[-1]):
         return True
     digits = [len(cell.partition(".")[2]) for cell in endings]
     # Nobody types five decimals, nor a hundred rows. Past nine decimals, only a lost exponent
@@ -80,12 +85,6 @@ def inert(text: str) -> str:
     return ";".join(
         f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in parts
     )
-
-
-LARGEST_FILE, LONGEST_LINE, MOST_COLUMNS = 2000 * MEGABYTE, 100_000, 1000
-HEAD_LINES, BLOCK_LINES = 200, 10_000
-SEPARATORS = ("\t", ";", ",", "|", " ")
-"""In order of preference: where two fit, the commas are decimal commas."""
 
 
 @dataclass
@@ -138,7 +137,7 @@ def _lines(file: TextIO, path: Path, appended: bool | None) -> Iterator[str]:
             raise InputError(f"{path} has a line of over {LONGEST_LINE} characters")
         yield from lines
         earlier = (earlier + lines[-HEAD_LINES:])[-HEAD_LINES:]
-        if last and not (looks_cut_off(last, earlier) if appended is None else appended):
+        if last and not (_looks_cut_off(last, earlier) if appended is None else appended):
             yield last
 
 
@@ -150,7 +149,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _is_data(cells: list[str]) -> bool:
-    return not is_comment(cells) and sum(map(is_number, cells)) >= 2
+    return not _is_comment(cells) and sum(map(_is_number, cells)) >= 2
 
 
 def _layout(head: list[str], path: Path) -> tuple[str, int]:
@@ -167,7 +166,7 @@ def _layout(head: list[str], path: Path) -> tuple[str, int]:
     # row of names that has most of the numbers after it.
     for index in range(numeric[(len(numeric) - 1) // 2], numeric[0], -1):
         names = [cell for cell in split[index] if cell]
-        if len(names) >= 2 and not any(map(is_number, names)) and not is_comment(names):
+        if len(names) >= 2 and not any(map(_is_number, names)) and not _is_comment(names):
             is_missing = all(math.isnan(parse_cell(name) or 0) for name in names)
             if not is_missing and split[index] not in split[: numeric[0]]:
                 start = next(i for i in numeric if i > index)
@@ -179,8 +178,8 @@ def _layout(head: list[str], path: Path) -> tuple[str, int]:
     ):
         return separator, start + 1  # How pandas heads columns that have no names.
     # A first row with a gap or a slip in it is still a row.
-    while start and len(above := split[start - 1]) == len(split[start]) and not is_comment(above):
-        if not any(map(is_number, above)):
+    while start and len(above := split[start - 1]) == len(split[start]) and not _is_comment(above):
+        if not any(map(_is_number, above)):
             break
         start -= 1
     return separator, start
@@ -199,7 +198,7 @@ def _header(head: list[str], start: int, separator: str, path: Path) -> NumericT
         units = [cell.strip("()[]") for cell in names] + [""] * len(worded[-2])
         pairs = zip(worded[-2], units, strict=False)
         names = [f"{a} ({b})" if b and not a.endswith((")", "]")) else a for a, b in pairs]
-    if names and len(first) == len(names) + 1 and first[-1] and not is_number(first[0]):
+    if names and len(first) == len(names) + 1 and first[-1] and not _is_number(first[0]):
         names = ["", *names]  # R writes row names without a heading.
     return NumericTable(str(path), names or [""] * len(first), [], title=head[:start])
 
@@ -253,9 +252,9 @@ def _read_cell_by_cell(
     values, kept = np.full((len(block), width), np.nan), []
     for index, line in enumerate(block):
         cells = _split(line, separator)
-        if not any(cells) or is_comment(cells) or cells == table.names:
+        if not any(cells) or _is_comment(cells) or cells == table.names:
             continue
-        if any(map(is_number, cells[width:])):
+        if any(map(_is_number, cells[width:])):
             raise InputError(
                 f"{table.source}: line {number + index} has {len(cells)} cells, not {width}. "
                 "With decimal commas, separate the cells with semicolons"

@@ -11,13 +11,6 @@ from msgspec.json import encode
 
 from hman_drivers.errors import InputError
 
-
-def key_per_line(record: Mapping[str, object]) -> bytes:
-    """Return an object with a line for each of its keys."""
-    lines = (b"  %s: %s" % (encode(key), encode(value)) for key, value in record.items())
-    return b"{\n" + b",\n".join(lines) + b"\n}\n"
-
-
 PathLike = str | os.PathLike[str]
 
 _TRIAL_FORMAT = re.compile(rb'"format"\s*:\s*"hman-trial"')
@@ -25,6 +18,12 @@ LARGEST_METADATA = 100_000_000
 """Bytes of a trial's JSON."""
 TRIAL_COLUMNS = {"state_code", "laps"}
 """These tell a trial's samples from another trace, also once they are parted from its JSON."""
+
+
+def key_per_line(record: Mapping[str, object]) -> bytes:
+    """Return an object with a line for each of its keys."""
+    lines = (b"  %s: %s" % (encode(key), encode(value)) for key, value in record.items())
+    return b"{\n" + b",\n".join(lines) + b"\n}\n"
 
 
 def require_free(path: Path, force: bool) -> None:

@@ -1,1 +1,1 @@
-"""The sections, tables and page of a report."""
+"""HTML reports, their figures, and the catalogue of curves."""

@@ -31,6 +31,12 @@ from hman_drivers.errors import InputError
 SLOWEST, LONGEST_RUN = 0.03, 300.0
 """A run has time for three laps at this many m/s, up to so many seconds."""
 
+BANDS = "Lines are medians over the laps, and bands run from the 10th to the 90th percentile."
+LONG = "Through time, the line is the local mean and the band holds every value."
+TIMING = "Time between samples, less its median, on a scale that is logarithmic either way."
+INTERVALS = "Brackets hold 95% confidence intervals."
+MANY_EVENTS = 20
+
 
 class Modelled(NamedTuple):
     """A model's generator, and its self-looped runs by their label in a figure."""
@@ -81,13 +87,6 @@ def _run(model: Model, curve: Curve, path: PathKind) -> Examination:
     if found.alignment is None:
         raise InputError("the model does not follow this curve")
     return found
-
-
-BANDS = "Lines are medians over the laps, and bands run from the 10th to the 90th percentile."
-LONG = "Through time, the line is the local mean and the band holds every value."
-TIMING = "Time between samples, less its median, on a scale that is logarithmic either way."
-INTERVALS = "Brackets hold 95% confidence intervals."
-MANY_EVENTS = 20
 
 
 def details(title: str, group: Sequence[AnalyzedTrace], model: Model | None) -> Section:

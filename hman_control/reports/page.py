@@ -11,6 +11,35 @@ from matplotlib.figure import Figure
 
 from hman_control.analysis.results import Rows
 
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"
+STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 62rem;
+  margin: 2rem auto; padding: 0 1rem; }
+h1, h2, p, li, figcaption { overflow-wrap: anywhere; }
+h1 { font-size: 1.7rem; margin: 0 0 .5rem; }
+h2 { font-size: 1.25rem; margin: 3rem 0 .8rem; padding-top: .8rem; border-top: 2px solid #222; }
+h3, summary { font-size: 1rem; font-weight: 600; margin: 0 0 .3rem; }
+summary { cursor: pointer; }
+nav a { color: #0072b2; display: inline-block; margin-right: 1rem; }
+.simulated, .notes { padding: .5rem .8rem; margin: .8rem 0; border-left: 4px solid; }
+.simulated { background: #fdf3dc; border-color: #e69f00; }
+.notes { background: #f4f4f4; border-color: #999; list-style: none; }
+.blocks { display: grid; grid-template-columns: 1fr 1fr; gap: 1.8rem; margin-top: 1.2rem; }
+.blocks > * { margin: 0; min-width: 0; break-inside: avoid; }
+.wide { grid-column: 1 / -1; }
+img { display: block; width: 100%; }
+figcaption, .caption, footer { color: #555; font-size: .85rem; margin: .3rem 0 0; }
+footer { margin-top: 3rem; }
+.rows { overflow-x: auto; }
+table { border-collapse: collapse; font-size: .85rem; font-variant-numeric: tabular-nums; }
+th, td { padding: .2rem 1.1rem .2rem 0; text-align: left; vertical-align: top; }
+th { border-bottom: 1px solid #222; vertical-align: bottom; }
+td { border-bottom: 1px solid #e8e8e8; white-space: nowrap; }
+td.long { white-space: pre-wrap; overflow-wrap: anywhere; min-width: 16rem; }
+@media (max-width: 40rem) { .blocks { grid-template-columns: 1fr; } }
+"""
+LONG_CELL = 40
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -41,36 +70,6 @@ class Section:
     simulated: bool
     notes: list[str] = field(default_factory=list)
     blocks: list[Picture | TextTable] = field(default_factory=list)
-
-
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"
-STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 62rem;
-  margin: 2rem auto; padding: 0 1rem; }
-h1, h2, p, li, figcaption { overflow-wrap: anywhere; }
-h1 { font-size: 1.7rem; margin: 0 0 .5rem; }
-h2 { font-size: 1.25rem; margin: 3rem 0 .8rem; padding-top: .8rem; border-top: 2px solid #222; }
-h3, summary { font-size: 1rem; font-weight: 600; margin: 0 0 .3rem; }
-summary { cursor: pointer; }
-nav a { color: #0072b2; display: inline-block; margin-right: 1rem; }
-.simulated, .notes { padding: .5rem .8rem; margin: .8rem 0; border-left: 4px solid; }
-.simulated { background: #fdf3dc; border-color: #e69f00; }
-.notes { background: #f4f4f4; border-color: #999; list-style: none; }
-.blocks { display: grid; grid-template-columns: 1fr 1fr; gap: 1.8rem; margin-top: 1.2rem; }
-.blocks > * { margin: 0; min-width: 0; break-inside: avoid; }
-.wide { grid-column: 1 / -1; }
-img { display: block; width: 100%; }
-figcaption, .caption, footer { color: #555; font-size: .85rem; margin: .3rem 0 0; }
-footer { margin-top: 3rem; }
-.rows { overflow-x: auto; }
-table { border-collapse: collapse; font-size: .85rem; font-variant-numeric: tabular-nums; }
-th, td { padding: .2rem 1.1rem .2rem 0; text-align: left; vertical-align: top; }
-th { border-bottom: 1px solid #222; vertical-align: bottom; }
-td { border-bottom: 1px solid #e8e8e8; white-space: nowrap; }
-td.long { white-space: pre-wrap; overflow-wrap: anywhere; min-width: 16rem; }
-@media (max-width: 40rem) { .blocks { grid-template-columns: 1fr; } }
-"""
-LONG_CELL = 40
 
 
 class DrawnPicture(NamedTuple):

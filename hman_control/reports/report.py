@@ -8,30 +8,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from hman_control.analysis.results import comparisons_table, measures_table
+from hman_control.analysis.results import Analysis, comparisons_table, measures_table
 from hman_control.analysis.summary import Examination
 from hman_control.curves.curve import Curve
-from hman_control.experiment.analyzing import AnalyzedTrace
+from hman_control.experiment.analyzing import AnalyzedTrace, analyzed_traces, is_folder
+from hman_control.files.models import load_model
+from hman_control.files.traces import TraceSource
 from hman_control.files.visits import Visits
 from hman_control.files.writing import PathLike, require_apart, require_writable, write_atomically
 from hman_control.learning.model import Model
 from hman_control.reports.details import INTERVALS, details
 from hman_control.reports.figures.conditions import conditions_figure
 from hman_control.reports.figures.speed import LOOKS, speeds_compared_figure
-from hman_control.reports.page import Picture, Section, TextTable
+from hman_control.reports.figures.style import FORMATS, SINGLE_COLUMN, TEMPLATE, render_figure
+from hman_control.reports.page import DrawnPicture, Picture, Section, TextTable, page
 from hman_control.reports.tables import results_table
 from hman_drivers.errors import InputError, UnknownNameError
 
-if TYPE_CHECKING:
-    from hman_control.analysis.results import Analysis
-    from hman_control.files.traces import TraceSource
-    from hman_control.reports.page import Picture, Section
-
 Group = tuple[str, list[AnalyzedTrace]]
+
+SCREEN_DPI, PRINT_DPI = 200, 600
 
 
 def outline(
@@ -112,14 +112,11 @@ def _speeds_compared(groups: list[Group]) -> list[Picture]:
     ]
 
 
-SCREEN_DPI, PRINT_DPI = 200, 600
-
-
 class HtmlReport(NamedTuple):
     """What a report holds."""
 
     html: str
-    analyses: "list[Analysis]"
+    analyses: list[Analysis]
     """As from `analyze`, without the trials that had nothing to measure."""
     figures: list[Path]
 
@@ -128,9 +125,9 @@ def report(
     traces: "TraceSource | list[Any]",
     out: PathLike | None = None,
     *,
-    curve: "Curve | PathLike | None" = None,
-    model: "Model | PathLike | None" = None,
-    generated: "Sequence[TraceSource]" = (),
+    curve: Curve | PathLike | None = None,
+    model: Model | PathLike | None = None,
+    generated: Sequence[TraceSource] = (),
     figures: PathLike | None = None,
     figure_format: Literal["svg", "pdf", "png"] = "svg",
     force: bool = False,
@@ -153,12 +150,6 @@ def report(
             raise InputError(f"a report is a web page: end the name {out} in .html")
     if figures is not None and Path(figures).is_file():
         raise InputError(f"{figures} is a file: name a folder for the figures")
-
-    from hman_control.experiment.analyzing import analyzed_traces, is_folder
-    from hman_control.files.models import load_model
-    from hman_control.reports.figures.style import FORMATS, SINGLE_COLUMN, TEMPLATE, render_figure
-    from hman_control.reports.page import DrawnPicture, page
-
     if figure_format not in FORMATS:
         raise UnknownNameError("figure format", figure_format, FORMATS)
     model = None if model is None else load_model(model)
@@ -203,10 +194,8 @@ def _require_output(path: Path, inputs: Sequence[PathLike], force: bool) -> None
     require_writable(path, force)
 
 
-def _named(sections: "list[Section]") -> "dict[str, tuple[Section, Picture]]":
+def _named(sections: list[Section]) -> dict[str, tuple[Section, Picture]]:
     """Return every picture by a name that any file system takes."""
-    from hman_control.reports.page import Picture
-
     pictures, uses = {}, Counter[str]()
     for number, section in enumerate(sections):
         title = re.sub(r"[^A-Za-z0-9]+", "-", section.title).strip("-")[-60:]

@@ -10,6 +10,9 @@ from hman_sim.arm import NO_ARM, Aim, Arm
 GRAVITY = 9.81
 CORD_STIFFNESS = 3000.0
 
+LONGEST_STEP = 0.0025
+"""Seconds. The stiffest hand rings at 40 rad/s, so a step is a tenth of a radian of that."""
+
 
 @dataclass
 class Cord:
@@ -27,10 +30,6 @@ class Cord:
         pull = min(max(self.stiffness * (x - self.taut_at), 0.0), self.most)
         self.highest = max(self.highest, pull)
         return pull
-
-
-LONGEST_STEP = 0.0025
-"""Seconds. The stiffest hand rings at 40 rad/s, so a step is a tenth of a radian of that."""
 
 
 class Mechanism:

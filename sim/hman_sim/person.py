@@ -1,4 +1,4 @@
-"""The simulated person: what they do with the handle, and when they let go."""
+"""The simulated person: how they hold the handle, point with it, and let go."""
 
 import itertools
 import math

@@ -1,9 +1,4 @@
-"""The commercial H-Man as a `Robot`. Every call into the vendor's library happens in the bridge.
-
-Data that changes is fresh. Data that does not change is stale if it says that the handle is moving,
-or if the motors are pushing and a small step in their force changes nothing either. Anything else
-is taken for rest, which is all that it can be told from.
-"""
+"""The commercial H-Man as a `Robot`. Only the bridge calls into the vendor's library."""
 
 import contextlib
 import math
@@ -23,9 +18,28 @@ PROBE_FORCE = 0.1
 
 QUIET_BEFORE_PROBE = 0.008
 
+TARGET_LIFE = 0.04
+"""Seconds after which the bridge zeroes a target that was not renewed."""
+
+UNSEEN_DELAY = 0.005
+"""An allowance for the wait inside the robot and the library, which no host can measure."""
+
+SETTLING_TIME = 0.15
+"""The library's data may be blank at first, so the status is taken only after this long."""
+
+MOVING_SPEED = 0.02
+"""Above this many m/s, data that stays the same contradicts itself."""
+
+CALLER_AWAY = 0.1
+
 
 class Freshness:
-    """The latest time at which the library's data is known to have been true."""
+    """The latest time at which the library's data is known to have been true.
+
+    Data that changes is fresh. Data that does not change is stale if it says that the handle is
+    moving, or if the motors are pushing and a small step in their force changes nothing either.
+    Anything else is taken for rest, which is all that it can be told from.
+    """
 
     def __init__(self, now: float, pushing_force: float) -> None:
         self.eased = False
@@ -56,21 +70,6 @@ class Freshness:
         if self._moving:
             return self._changed
         return self._polled if self._probed is None else min(self._polled, self._probed)
-
-
-TARGET_LIFE = 0.04
-"""Seconds after which the bridge zeroes a target that was not renewed."""
-
-UNSEEN_DELAY = 0.005
-"""An allowance for the wait inside the robot and the library, which no host can measure."""
-
-SETTLING_TIME = 0.15
-"""The library's data may be blank at first, so the status is taken only after this long."""
-
-MOVING_SPEED = 0.02
-"""Above this many m/s, data that stays the same contradicts itself."""
-
-CALLER_AWAY = 0.1
 
 
 class ArticaresRobot:

@@ -16,6 +16,10 @@ from hman_drivers.imperial.protocol import ENTER_CURRENT_MODE, TICK, ZERO_DRIVE,
 CONNECT_TIMEOUT = 2.0
 """Seconds to wait for a connection, and for each reply before the loop has started."""
 
+LONGEST_HOMING = 120.0
+_HOMED_SLACK = 0.02
+"""Metres by which the workspace and the offset of its centre may be off."""
+
 
 class FirmwareReply(NamedTuple):
     """What the firmware answered to a request that left at the time `sent`."""
@@ -154,11 +158,6 @@ class FirmwareConnection:
             raise type(self._failure)(*self._failure.args)
 
 
-LONGEST_HOMING = 120.0
-_SLACK = 0.02
-"""Metres by which the workspace and the offset of its centre may be off."""
-
-
 def home(connection: FirmwareConnection) -> None:
     """Run the firmware's homing, which nothing but cutting the power can abort."""
     # It uses whatever gains the last program left, and with zero gains it never ends.
@@ -178,7 +177,7 @@ def home(connection: FirmwareConnection) -> None:
 
 def require_homed(x: float, y: float, workspace: tuple[float, float]) -> None:
     """Refuse a position that a homed robot cannot have. The firmware does not say if it is."""
-    if max(abs(x) - workspace[0] / 2, abs(y) - workspace[1] / 2) > _SLACK:
+    if max(abs(x) - workspace[0] / 2, abs(y) - workspace[1] / 2) > _HOMED_SLACK:
         raise RobotError(
             f"the handle reads ({x:.3f}, {y:.3f}) m, outside the workspace: "
             "run `hman home`, and check home_to_centre_m and metres_per_count"

@@ -1,1 +1,1 @@
-"""What the serial and zmq links share: their messages, and the host's side of a session."""
+"""What the serial and zmq links share: messages, the host's session, robot and profile keys."""

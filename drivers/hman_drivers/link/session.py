@@ -23,6 +23,9 @@ from hman_drivers.robot import Clock, Impedance
 CONNECT_TIMEOUT = 2.0
 """Seconds to wait for a first answer. Some boards restart when their port is opened."""
 
+REMEMBERED_MESSAGES = 4096
+CONFIRMATION_TIMEOUT = 0.08
+
 
 def random_number() -> int:
     """Return a session number or token that no earlier message is likely to carry."""
@@ -91,10 +94,6 @@ def stop_device(transport: Transport) -> None:
         if MotorsStopped(token) in transport.receive():
             return
     raise transport.silence()
-
-
-REMEMBERED_MESSAGES = 4096
-CONFIRMATION_TIMEOUT = 0.08
 
 
 class LinkSession:

@@ -23,6 +23,10 @@ from hman_drivers.serial_link.frames import LONGEST_FRAME, FrameReader, encode, 
 # for the write to complete, and cancels it at the timeout.
 WRITE_TIMEOUT = 0.005 if sys.platform == "win32" else 0.0001
 
+BITS_PER_BYTE = 10
+USABLE_SHARE = 0.75
+"""Of the line's capacity. The rest lets a queue drain after a late tick."""
+
 
 class PortInUseError(LinkError):
     """Another process holds the port's lock."""
@@ -92,11 +96,6 @@ def _reason(error: Exception) -> str:
     return cause.strerror if isinstance(cause, OSError) and cause.strerror else str(error)
 
 
-BITS_PER_BYTE = 10
-USABLE_SHARE = 0.75
-"""Of the line's capacity. The rest lets a queue drain after a late tick."""
-
-
 class SerialProfile(LinkProfile, frozen=True, kw_only=True):
     """A lab's own electronics, running the device side of the link."""
 
@@ -155,9 +154,9 @@ def _refuse_latency_timer(handshake: Handshake) -> None:
     held.append(_held_back(handshake) if any(held) else 0.0)
     if seconds := sorted(held)[1]:
         raise LinkError(
-            f"the USB adapter of {handshake.transport.name} holds data back for {seconds * 1000:.0f} "
-            "ms: set its latency timer to 1 ms (Windows: the port's advanced settings in Device "
-            "Manager; Linux: /sys/bus/usb-serial/devices/*/latency_timer)"
+            f"the USB adapter of {handshake.transport.name} holds data back for "
+            f"{seconds * 1000:.0f} ms: set its latency timer to 1 ms (Windows: the port's advanced "
+            "settings in Device Manager; Linux: /sys/bus/usb-serial/devices/*/latency_timer)"
         )
 
 

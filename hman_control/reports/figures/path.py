@@ -22,6 +22,9 @@ MOST_SEGMENTS, STRETCH = 20_000, 500
 """Of a longer path, stretches of so many samples are drawn, from all through it."""
 ARROW = np.array([1.0, -0.7 + 0.7j, -0.3, -0.7 - 0.7j, 1.0])
 
+ARROWS_ACROSS, ARROWS_DEEP = 30, 2.2
+"""Arrows across the curve's longer side, and from the curve out to the edge of the field."""
+
 
 def path_figure(found: Sequence[Examination], curve: Curve | None) -> Figure:
     """Return the paths in centimetres, over the curve if there is one."""
@@ -62,10 +65,6 @@ def _start(found: Examination) -> tuple[Array, Array]:
     motion = found.motion
     first = np.searchsorted(motion.t, unbroken_laps(found)[0]) if found.laps else 0
     return motion.xy[first], motion.velocity[first]
-
-
-ARROWS_ACROSS, ARROWS_DEEP = 30, 2.2
-"""Arrows across the curve's longer side, and from the curve out to the edge of the field."""
 
 
 def velocity_field(generator: Generator) -> tuple[Array, Array]:

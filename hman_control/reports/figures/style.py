@@ -55,6 +55,8 @@ _SETTINGS: dict[Any, Any] = {
 }
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
+MOST_POINTS, STRETCHES = 4000, 600
+
 
 @contextmanager
 def styled_figure(width: float = DOUBLE_COLUMN, height: float = 3.2) -> Iterator[Figure]:
@@ -96,9 +98,6 @@ def render_figure(figure: Figure, kind: str, dpi: int | None = None) -> bytes:
 def save_figure(figure: Figure, path: PathLike, force: bool = False) -> None:
     """Write a figure as PNG, SVG or PDF, by the path's suffix: whole or not at all."""
     write_atomically(path, render_figure(figure, figure_format(path, force)), force)
-
-
-MOST_POINTS, STRETCHES = 4000, 600
 
 
 def draw_laps(axes: Axes, rows: Array, colour: str, label: str, style: str = "-") -> None:

@@ -1,4 +1,4 @@
-"""The robot behind the stand-in for the Articares library.
+"""The stand-in for the Articares library, compiled on demand, and the robot behind it.
 
 It is true to the commercial H-Man at the level of method calls only. Where that robot's behaviour
 is unknown it takes the harder case: it limits no force, has no watchdog, keeps its last target when
@@ -36,6 +36,11 @@ _SYMBOLS: dict[Variant, str] = {
     "unknown": "ARGUMENTS_14",
 }
 
+# Placeholders: none of the robot's rates is published.
+CONTROL_PERIOD = 0.001
+DATA_PERIOD = 0.005
+VELOCITY_WINDOW = 0.004
+
 
 def find_compiler() -> str | None:
     """Return the path of Mono's C# compiler, or on Windows of the .NET Framework's."""
@@ -59,12 +64,6 @@ def compile_stand_in(variant: Variant) -> bytes:
         if done.returncode:
             raise InputError(f"{compiler} cannot compile the stand-in: {done.stdout}{done.stderr}")
         return assembly.read_bytes()
-
-
-# Placeholders: none of the robot's rates is published.
-CONTROL_PERIOD = 0.001
-DATA_PERIOD = 0.005
-VELOCITY_WINDOW = 0.004
 
 
 class ArticaresEmulator(TcpEmulator):

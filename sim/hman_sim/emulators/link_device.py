@@ -1,4 +1,4 @@
-"""The device's side of the serial and zmq links, in Python, ticking at 1 kHz.
+"""The device's side of the serial and zmq links, ticking at 1 kHz, and their emulators' base.
 
 It follows drivers/firmware/hman_link.c rule for rule, so that emulating needs no compiler.
 """

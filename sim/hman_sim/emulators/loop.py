@@ -17,6 +17,11 @@ Result = TypeVar("Result")
 
 _LONGEST_SLEEP = 0.1
 
+Write = Callable[[bytes], object]
+
+_BETWEEN_PIECES = 0.0002
+_MOST_BACKLOG = 2000
+
 
 class EventLoop:
     """Runs actions in order of time, with a world advanced to each one's own moment.
@@ -94,12 +99,6 @@ class EventLoop:
                 result.set_exception(error)
 
         self.at(time.perf_counter(), answer)
-
-
-Write = Callable[[bytes], object]
-
-_BETWEEN_PIECES = 0.0002
-_MOST_BACKLOG = 2000
 
 
 class EmulatedLink:

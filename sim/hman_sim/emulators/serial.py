@@ -15,6 +15,9 @@ from hman_sim.emulators.link_device import BoardInputs, LinkDevice, LinkEmulator
 from hman_sim.emulators.tcp import TcpEmulator
 from hman_sim.profile import SimProfile
 
+USB_PACKET = 62
+"""Bytes that fill an FTDI adapter's packet, which then leaves without waiting for the timer."""
+
 
 class SerialBoard:
     """Takes a sample and the bytes received, and gives drive levels and the bytes to send."""
@@ -80,10 +83,6 @@ class PseudoTerminal:
             os.close(host)
             os.set_blocking(device, False)
             return device, anchor
-
-
-USB_PACKET = 62
-"""Bytes that fill an FTDI adapter's packet, which then leaves without waiting for the timer."""
 
 
 class SerialEmulator(LinkEmulator, TcpEmulator):
