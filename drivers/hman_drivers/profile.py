@@ -30,7 +30,7 @@ class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 
 class Limits(Table, frozen=True, kw_only=True):
-    """What every command is held to, and the handle speed that trips a fault while powered."""
+    """The safety limits on every command, and the handle speed that trips a fault while powered."""
 
     force_n: ForceLimit = 20.0
     force_slew_n_per_s: Annotated[float, Meta(ge=50, le=2000)] = 300.0

@@ -21,7 +21,7 @@ RELEASE_TIMEOUT = 0.09
 
 
 class State(NamedTuple):
-    """The newest that is known of the handle."""
+    """The handle's position and velocity, and the robot's other inputs, as last read."""
 
     x: float
     y: float
@@ -67,7 +67,7 @@ class Impedance(NamedTuple):
 
 @dataclass(frozen=True)
 class Description:
-    """What a connected robot can do."""
+    """A connected robot's name, strength, delays and inputs."""
 
     name: str
     """One line for people, such as "Imperial H-Man at 127.0.0.1:5000"."""

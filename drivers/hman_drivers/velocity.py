@@ -9,9 +9,10 @@ LAG = 0.002
 
 
 class VelocityEstimator:
-    """Fits a parabola to the recent past, with fading memory, and takes its slope at the end.
+    """A filter that estimates velocity from timed positions.
 
-    A plain difference trails by half a period, which a damper turns into a tracking error. This
+    It fits a parabola to the recent past, with fading memory, and takes its slope at the end. A
+    plain difference trails by half a period, which a damper turns into a tracking error. This
     estimate is exact under constant acceleration, at any rate and with uneven samples.
     """
 

@@ -50,7 +50,7 @@ def margins(estimate: Callable[[NDArray[np.bool_]], Array], whole: Array, count:
 
 
 class LawEstimate(NamedTuple):
-    """The fields of the same names in `Analysis`, and why any is missing."""
+    """A fitted power law with its 95% intervals, as in `Analysis`, and why any part is missing."""
 
     v_c: float | None = None
     v_c_interval: Interval | None = None

@@ -16,7 +16,10 @@ FEWEST_SAMPLES = 20
 
 
 class PowerLaw(NamedTuple):
-    """v = v_c·min(1, (κ/κ_c)^(-1/3)): steady on gentle bends, and slower on tight ones."""
+    """The speed-curvature power law with a plateau.
+
+    v = v_c·min(1, (κ/κ_c)^(-1/3)): steady on gentle bends, and slower on tight ones.
+    """
 
     v_c: float
     kappa_c: float

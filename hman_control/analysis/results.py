@@ -24,14 +24,14 @@ class Laps(msgspec.Struct, frozen=True):
 
 
 class Distance(msgspec.Struct, frozen=True):
-    """How far the hand was from the curve."""
+    """The hand's distance from the curve."""
 
     rms_m: float
     max_m: float
 
 
 class Comparison(msgspec.Struct, frozen=True):
-    """How a trace differs from another, in per cent of that other."""
+    """The differences of a trace from another, in per cent of that other."""
 
     against: str
     v_c_percent: float | None

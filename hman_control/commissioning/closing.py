@@ -28,7 +28,7 @@ FIX = "Have its controller zero the motors when the link closes. Until then, let
 
 
 class DelayedReleaseProfile(Profile, frozen=True, kw_only=True):
-    """A robot whose motors the supervisor zeroes only after `WAIT`, should its servo die."""
+    """A wrapper of a profile whose motors are zeroed only after `WAIT`, should its servo die."""
 
     robot: Profile
 

@@ -26,11 +26,11 @@ _SPELT_OUT = {
 
 
 class InputEndedError(InputError):
-    """Nobody is there to answer."""
+    """The error for a question that nobody is there to answer."""
 
 
 class Question(NamedTuple):
-    """`text` is for a person, and `topic` for a program that answers in their place."""
+    """A question to the operator: `text` for a person, and `topic` for a program that answers."""
 
     topic: str
     text: str
@@ -56,7 +56,10 @@ def parse_quantity(typed: str, units: Mapping[str, float], bare: str = "") -> tu
 
 
 class Dialogue:
-    """Asks until an answer makes sense. The end of input ends the command, and is never a yes."""
+    """The exchange with the operator, which asks until an answer makes sense.
+
+    The end of input ends the command, and is never a yes.
+    """
 
     def __init__(self, answer: Answer | None, tell: Tell | None) -> None:
         self._answer = answer or (lambda _: None)

@@ -27,7 +27,7 @@ _REVERSING = {
 
 @dataclass(frozen=True)
 class Finding:
-    """One item, with what was seen and, if it failed, what to do about it."""
+    """The result of one item of a check: what was seen and, if it failed, what to do about it."""
 
     item: str
     status: Verdict
@@ -49,7 +49,7 @@ def judged(item: str, good: bool, seen: str, fix: str) -> Finding:
 
 @dataclass(frozen=True)
 class CheckReport:
-    """Every item of a check, in order."""
+    """The findings of a whole check, in order."""
 
     findings: tuple[Finding, ...]
 
@@ -66,7 +66,7 @@ class CheckReport:
 
 
 class CalibrationError(RobotError):
-    """An item failed, so that nothing more was measured and no profile was written."""
+    """The error for a failed item, after which nothing more is measured or written."""
 
     def __init__(self, finding: Finding) -> None:
         super().__init__(f"no profile was written: {finding.item}: {finding.seen}. {finding.fix}")

@@ -18,7 +18,7 @@ DELAY_ERRORS = np.arange(-0.012, 0.0201, 0.001)
 
 
 class AxisFit(NamedTuple):
-    """One axis's mechanics."""
+    """The fitted mass and friction of one axis."""
 
     mass: float
     viscous: float
@@ -30,7 +30,7 @@ class AxisFit(NamedTuple):
 
 
 class LoadFit(NamedTuple):
-    """The cord's pull with the handle at its farthest."""
+    """The fitted pull of the cord, with the handle at its farthest."""
 
     force: float
     rise: float
@@ -39,7 +39,7 @@ class LoadFit(NamedTuple):
 
 
 class AxisResponse:
-    """One axis of a push on an even grid of time."""
+    """The force and motion along one axis during a push, on an even grid of time."""
 
     def __init__(self, samples: list[Sample], axis: int, robot_model: RobotModel) -> None:
         rows = [(s.clock, s.age, (s.x, s.y)[axis], (s.fx, s.fy)[axis]) for s in samples]

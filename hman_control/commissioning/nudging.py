@@ -18,14 +18,14 @@ NOTHING_PULLS = "Check that nothing pulls the handle and the table is level."
 
 
 class NudgeStage(NamedTuple):
-    """The most that a nudge may grow to, and how to say that."""
+    """The most force that a nudge may grow to, and its wording for the operator."""
 
     most: float
     words: str
 
 
 class Nudges(NamedTuple):
-    """What came of a nudge along x and one along y."""
+    """The results of a nudge along x and one along y."""
 
     finding: Finding
     samples: list[list[Sample]]

@@ -23,9 +23,10 @@ is waited for."""
 
 
 class Procedure:
-    """Holds one `Session` at a time, so that every force has a trial's watchdog and limits.
+    """One run of `check` or `calibrate`: the robot's connection, and the operator's dialogue.
 
-    On the simulator, a simulated hand does whatever the operator would be asked to.
+    It holds one `Session` at a time, so that every force has a trial's watchdog and limits. On the
+    simulator, a simulated hand does whatever the operator would be asked to.
     """
 
     session: Session

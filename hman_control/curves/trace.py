@@ -7,7 +7,10 @@ from hman_control.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """Times in seconds, strictly increasing but maybe uneven, and positions in metres."""
+    """A movement of the hand through time.
+
+    Times are in seconds, strictly increasing but maybe uneven, and positions in metres.
+    """
 
     t: Array
     xy: Array

@@ -7,7 +7,10 @@ from hman_control.curves.curve import Curve
 
 
 class Track:
-    """`path` is `curve` itself, or runs beside it with the curve's progress as its parameter."""
+    """A path beside a curve, with the map between distance on it and progress on the curve.
+
+    `path` is `curve` itself, or runs beside it with the curve's progress as its parameter.
+    """
 
     def __init__(self, curve: Curve, path: Curve) -> None:
         self.curve, self.path = curve, path

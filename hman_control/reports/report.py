@@ -113,7 +113,7 @@ def _speeds_compared(groups: list[Group]) -> list[Picture]:
 
 
 class HtmlReport(NamedTuple):
-    """What a report holds."""
+    """A finished report: its page, the analyses in it, and the figure files that were written."""
 
     html: str
     analyses: list[Analysis]

@@ -24,7 +24,7 @@ class Arm(NamedTuple):
 
 
 class Aim(NamedTuple):
-    """Where the arm's spring is anchored, how fast that place moves, and the force added to it."""
+    """The anchor of the arm's spring, its velocity, and the force that the person adds."""
 
     x: float
     y: float

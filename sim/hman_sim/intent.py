@@ -18,7 +18,10 @@ _WRONG_WAY = 0.03
 
 
 class Intent:
-    """Position, velocity and acceleration at even steps of `phase`, in seconds from the start."""
+    """The movement that a simulated person means to make.
+
+    Position, velocity and acceleration at even steps of `phase`, in seconds from the start.
+    """
 
     def __init__(self, t: Array, xy: Array, closed: bool) -> None:
         self.closed, self.duration = closed, float(t[-1] - t[0])

@@ -16,7 +16,7 @@ LONGEST_STEP = 0.0025
 
 @dataclass
 class Cord:
-    """It pulls toward -x once the handle is beyond `taut_at`. A weight's inertia is left out."""
+    """A cord that pulls toward -x once the handle is beyond `taut_at`. A weight has no inertia."""
 
     taut_at: float
     stiffness: float

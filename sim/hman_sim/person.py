@@ -26,7 +26,7 @@ _STRETCH = 0.015
 
 
 class Pointer:
-    """Chases `target`, promptly and without overshoot."""
+    """A hand that takes the handle to `target`, promptly and without overshoot."""
 
     def __init__(self, handle: Mechanism, x: float, y: float) -> None:
         self.target = x, y
@@ -59,7 +59,7 @@ def _within(x: float, y: float, limit: float) -> tuple[float, float]:
 
 
 class Person:
-    """Decides how to hold the handle. A change takes effect at the next decision."""
+    """The simulated person who holds the handle. A change takes effect at the next decision."""
 
     def __init__(self, handle: Mechanism, settings: PersonSettings, seed: int) -> None:
         self._handle, self._settings, self._noise = handle, settings, random.Random(seed)

@@ -10,7 +10,7 @@ from hman_sim.world import World
 
 
 class SimProfile(Profile, frozen=True, kw_only=True):
-    """A simulated H-Man, with a simulated person at it."""
+    """The profile of a simulated H-Man, with a simulated person at it."""
 
     driver: str = "sim"
     seed: Seed = 0

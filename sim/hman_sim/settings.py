@@ -65,7 +65,7 @@ class Plant(Table, frozen=True, kw_only=True):
 
 
 class PersonSettings(Table, frozen=True, kw_only=True):
-    """Who holds the handle."""
+    """The `[person]` table: the behaviour, style and arm of whoever holds the handle."""
 
     behaviour: Behaviour = "auto"
     """With "auto", the person traces while the motors are off and is absent while they are on."""

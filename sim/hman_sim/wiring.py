@@ -11,7 +11,7 @@ JUMP = 0.05
 
 
 class Wiring:
-    """Turns positions into counts and cable forces into a force on the handle."""
+    """The encoders and motor leads: positions to counts, and cable forces to a handle force."""
 
     def __init__(self, plant: Plant) -> None:
         self._step, self._limit = plant.metres_per_count, plant.newtons_at_full_drive

@@ -24,7 +24,7 @@ _PLANT, _PERSON, _DYNAMICS = Plant(), PersonSettings(), Dynamics()
 
 
 class World(Mechanism):
-    """The truth behind the simulated robot and every emulator.
+    """The simulated mechanism, wiring and person behind the simulated robot and every emulator.
 
     `time`, `x`, `y`, `vx`, `vy`, `motor_fx`, `motor_fy` and `person_force` are exact. `counts`,
     `encoded_position` and `sensed_force` are what a device could know. Time is the caller's own.

@@ -23,9 +23,10 @@ class LibraryData(NamedTuple):
 
 
 class BridgeChannel:
-    """One end of the pair. A message is a tuple that starts with its kind.
+    """One end of the socket pair between the driver and its bridge.
 
-    Times in messages are `time.perf_counter`, which all processes of a machine share.
+    A message is a tuple that starts with its kind. Times in messages are `time.perf_counter`, which
+    all processes of a machine share.
     """
 
     def __init__(self, end: socket.socket) -> None:

@@ -18,7 +18,7 @@ _standing_by: dict[tuple[str, str], BridgeProcess] = {}
 
 
 class ArticaresProfile(Profile, frozen=True, kw_only=True):
-    """An Articares H-Man, through the user's own copy of the vendor's library."""
+    """The profile of an Articares H-Man, driven through the user's copy of its library."""
 
     driver: str = "articares"
     library: str

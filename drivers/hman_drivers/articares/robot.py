@@ -73,7 +73,7 @@ class Freshness:
 
 
 class ArticaresRobot:
-    """A robot behind a connected bridge, which it takes over."""
+    """The `Robot` of an Articares H-Man. It takes over a bridge that is connected."""
 
     def __init__(
         self,

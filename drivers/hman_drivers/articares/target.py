@@ -19,7 +19,7 @@ SOFTEST = 50.0
 
 
 class Target(NamedTuple):
-    """What `SetTarget` is told. Whole numbers, which read the same in every .NET culture."""
+    """The arguments of `SetTarget`: whole numbers, which read the same in every .NET culture."""
 
     x_mm: int
     y_mm: int

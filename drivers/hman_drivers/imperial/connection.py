@@ -22,7 +22,7 @@ _HOMED_SLACK = 0.02
 
 
 class FirmwareReply(NamedTuple):
-    """What the firmware answered to a request that left at the time `sent`."""
+    """The firmware's answer to a request that left at the time `sent`."""
 
     request: FirmwareRequest
     sent: float
@@ -30,7 +30,7 @@ class FirmwareReply(NamedTuple):
 
 
 class FirmwareConnection:
-    """A link in current mode. Times are `time.perf_counter`.
+    """The TCP connection to the firmware, in current mode. Times are `time.perf_counter`.
 
     Any failure sends zero drive and closes it, upon which the firmware zeroes the motors too.
     """

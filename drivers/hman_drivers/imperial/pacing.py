@@ -20,11 +20,12 @@ _SHORTEST_WAITING_PERIOD = 0.002
 
 
 class Pacing(NamedTuple):
-    """A position reaches the loop in one of two ways.
+    """The schedule on which the driver asks for positions, and the delay that results.
 
-    Each command's reply holds one, which the first read after its arrival finds. If instead a read
-    asks for its own, and the reply to that or to an earlier read's is due early in the period, it
-    pays to wait: at 100 Hz, a round trip of 1 ms then delays the loop by 1 ms and not by 10.
+    A position reaches the loop in one of two ways. Each command's reply holds one, which the first
+    read after its arrival finds. If instead a read asks for its own, and the reply to that or to an
+    earlier read's is due early in the period, it pays to wait: at 100 Hz, a round trip of 1 ms then
+    delays the loop by 1 ms and not by 10.
     """
 
     round_trip: float

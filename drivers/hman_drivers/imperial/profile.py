@@ -17,7 +17,10 @@ Offset = Annotated[float, Meta(ge=0, le=2)]
 
 
 class ImperialProfile(Profile, frozen=True, kw_only=True):
-    """The firmware knows only counts and drive levels, so both scales must be measured."""
+    """The profile of an Imperial H-Man.
+
+    The firmware knows only counts and drive levels, so both scales must be measured.
+    """
 
     driver: str = "imperial"
     address: str

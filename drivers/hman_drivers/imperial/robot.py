@@ -48,7 +48,10 @@ class ForceSensor(Table, frozen=True, kw_only=True):
 
 
 class ImperialRobot:
-    """Keeps several requests in flight, so that the round trip never limits the rate."""
+    """The `Robot` of an Imperial H-Man.
+
+    It keeps several requests in flight, so that the round trip never limits the rate.
+    """
 
     def __init__(
         self,

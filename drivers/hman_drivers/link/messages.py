@@ -33,7 +33,7 @@ Number = Annotated[int, Meta(ge=0, le=0xFFFFFFFF)]
 
 
 class MotorStatus(IntEnum):
-    """Whether the motors are on, and if not, what switched them off."""
+    """The state of a device's motors: on, or else what switched them off."""
 
     RELEASED = 0
     POWERED = 1
@@ -44,11 +44,11 @@ class MotorStatus(IntEnum):
 
 
 class Message(Struct, frozen=True, tag_field="type", tag=str.lower):
-    """Anything that crosses a link."""
+    """The base of every message that crosses a link."""
 
 
 class Hello(Message, frozen=True):
-    """Opens a session, unpowered. The two scales are the serial link's alone."""
+    """The host's opening of a session, unpowered. The two scales are the serial link's alone."""
 
     version: Number
     session: Number
@@ -59,7 +59,7 @@ class Hello(Message, frozen=True):
 
 
 class Welcome(Message, frozen=True):
-    """Answers a hello. A device of another version need send no more than its version."""
+    """The device's answer to a hello. One of another version need send only its version."""
 
     version: Number
     session: Number = 0
@@ -73,7 +73,7 @@ class Welcome(Message, frozen=True):
 
 
 class Release(Message, frozen=True):
-    """Switches the motors off. An unpowered host repeats it to keep the states coming."""
+    """The host's order to switch the motors off, repeated while unpowered to keep states coming."""
 
     session: Number
     seq: Number
@@ -101,7 +101,7 @@ class Setpoint(Message, frozen=True):
 
 
 class StateReport(Message, frozen=True, tag="state"):
-    """The handle at device time `t`, which is `since_ack` after message `ack` arrived."""
+    """The handle's state at device time `t`, which is `since_ack` after message `ack` arrived."""
 
     session: Number
     seq: Number
@@ -120,13 +120,13 @@ class StateReport(Message, frozen=True, tag="state"):
 
 
 class StopMotors(Message, frozen=True, tag="stop"):
-    """Switches the motors off for the rest of the session. Needs no handshake."""
+    """An order that switches the motors off for the rest of the session, with no handshake."""
 
     token: Number
 
 
 class MotorsStopped(Message, frozen=True, tag="stopped"):
-    """Says that the stop with this token has been carried out."""
+    """The device's confirmation that the stop with this token has been carried out."""
 
     token: Number
 
@@ -151,7 +151,7 @@ def in_range(target: Impedance | Setpoint) -> bool:
 
 
 class Transport(Protocol):
-    """Carries whole messages, and never waits. A dropped link raises `LinkError`."""
+    """A carrier of whole messages that never waits. A dropped link raises `LinkError`."""
 
     @property
     def name(self) -> str:

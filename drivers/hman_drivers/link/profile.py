@@ -14,7 +14,7 @@ Offset = Annotated[float, Meta(ge=-2, le=2)]
 
 
 class LinkProfile(Profile, frozen=True, kw_only=True):
-    """A robot at the far end of one of this project's links."""
+    """The profile of a robot at the far end of one of this project's links."""
 
     home_to_centre_m: tuple[Offset, Offset] | None = None
     """With `origin = "home"`, the workspace's centre in the device's own coordinates."""

@@ -33,7 +33,7 @@ def random_number() -> int:
 
 
 class Handshake:
-    """Opens a session, and times its round trips."""
+    """The exchange of hellos and welcomes that opens a session and times its round trips."""
 
     def __init__(
         self, transport: Transport, state_period: float, scales: tuple[float, float] = (0.0, 0.0)
@@ -97,7 +97,10 @@ def stop_device(transport: Transport) -> None:
 
 
 class LinkSession:
-    """Numbers the host's messages, and dates the device's states on the host's clock."""
+    """The host's side of an open session.
+
+    It numbers the host's messages, and dates the device's states on the host's clock.
+    """
 
     def __init__(self, handshake: Handshake, one_way_delay: float, clock: Clock) -> None:
         self.transport, self._number, self.seq = (

@@ -77,7 +77,7 @@ def decode(frame: bytes) -> Message | None:
 
 
 class FrameReader:
-    """Finds the messages in a stream of bytes, however it is split and whatever noise it holds."""
+    """A parser that finds the messages in a byte stream, however it is split or corrupted."""
 
     def __init__(self) -> None:
         self._unfinished = b""

@@ -29,7 +29,7 @@ USABLE_SHARE = 0.75
 
 
 class PortInUseError(LinkError):
-    """Another process holds the port's lock."""
+    """The error for a serial port whose lock another process holds."""
 
 
 class SerialTransport:
@@ -97,7 +97,7 @@ def _reason(error: Exception) -> str:
 
 
 class SerialProfile(LinkProfile, frozen=True, kw_only=True):
-    """A lab's own electronics, running the device side of the link."""
+    """The profile of a lab's own electronics, running the device side of the link."""
 
     driver: str = "serial"
     port: Annotated[str, Meta(min_length=1, max_length=255)]

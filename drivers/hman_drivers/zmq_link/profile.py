@@ -90,7 +90,7 @@ class ZmqTransport:
 
 
 class ZmqProfile(LinkProfile, frozen=True, kw_only=True):
-    """Any planar robot behind a lab's own real-time controller, which works in SI units."""
+    """The profile of a planar robot behind a lab's own real-time controller, in SI units."""
 
     driver: str = "zmq"
     address: str

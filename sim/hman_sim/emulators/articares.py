@@ -67,7 +67,10 @@ def compile_stand_in(variant: Variant) -> bytes:
 
 
 class ArticaresEmulator(TcpEmulator):
-    """Dials the stand-in, which listens in the host's process as the vendor's library may."""
+    """The emulator of an Articares H-Man.
+
+    It dials the stand-in, which listens in the host's process as the vendor's library may.
+    """
 
     controls = ("library", "status", "freeze", "thaw")
 

@@ -38,10 +38,11 @@ class Truth(NamedTuple):
 
 
 class Emulator:
-    """A subclass supplies `open`, `profile_keys`, `send`, `drop_link` and `close`.
+    """The base of every emulator: a simulated world behind a device's protocol.
 
-    It passes all traffic through `link`, and calls `connected` and `disconnected`. All of that
-    runs in the thread of `loop`; other threads go through `loop.call`.
+    A subclass supplies `open`, `profile_keys`, `send`, `drop_link` and `close`. It passes all
+    traffic through `link`, and calls `connected` and `disconnected`. All of that runs in the thread
+    of `loop`; other threads go through `loop.call`.
     """
 
     default_port: ClassVar[int] = 0

@@ -12,7 +12,7 @@ _MOST_UNREAD = 1_000_000
 
 
 class ImperialEmulator(TcpEmulator):
-    """Serves requests as they arrive, except while homing.
+    """The emulator of an Imperial H-Man. It serves requests as they arrive, except while homing.
 
     Where the real board's behaviour is unknown it does the worst: after a close that leaves part of
     a request unread, or an out-of-bounds index, it hangs with the motors as they were.

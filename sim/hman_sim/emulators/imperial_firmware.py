@@ -24,7 +24,7 @@ class OutOfBoundsError(Exception):
 
 @dataclass
 class Motor:
-    """What the firmware keeps for a motor. A change of mode clears none of it."""
+    """The firmware's variables for one motor. A change of mode clears none of them."""
 
     level: float = 0.0
     target: int = 0

@@ -48,7 +48,7 @@ class BoardInputs(NamedTuple):
 
 
 class LinkDevice:
-    """Turns samples and the host's messages into drive levels and replies."""
+    """The link's device logic: board inputs and messages in, drive levels and replies out."""
 
     def __init__(self, first: BoardInputs) -> None:
         self.levels = 0.0, 0.0
@@ -191,7 +191,10 @@ class LinkDevice:
 
 
 class LinkEmulator(Emulator):
-    """A subclass supplies `tick`. The device's home is the workspace's centre."""
+    """The base of the serial and zmq emulators.
+
+    A subclass supplies `tick`. The device's home is the workspace's centre.
+    """
 
     controls: ClassVar[tuple[str, ...]] = ("stop_button",)
 

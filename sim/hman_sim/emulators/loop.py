@@ -24,7 +24,7 @@ _MOST_BACKLOG = 2000
 
 
 class EventLoop:
-    """Runs actions in order of time, with a world advanced to each one's own moment.
+    """An event loop that runs actions in order of time, with a world advanced to each one's moment.
 
     An action that runs late still sees the world as it was when due, so a busy computer delays an
     emulator's replies but does not bend its physics. Time is `time.perf_counter`. asyncio would
@@ -102,7 +102,7 @@ class EventLoop:
 
 
 class EmulatedLink:
-    """Delays each direction by half the round trip, and keeps its order."""
+    """The link between host and emulator: half the round trip each way, in order, with faults."""
 
     def __init__(
         self, loop: EventLoop, now: Callable[[], float], round_trip: float, seed: int

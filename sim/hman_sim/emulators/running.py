@@ -20,7 +20,10 @@ from hman_sim.settings import Behaviour, WiringFault
 
 
 class Controls:
-    """Each public method is a control. They run in the emulator's thread, through `control`."""
+    """The controls that every emulator has, one to each public method.
+
+    They run in the emulator's thread, through `control`.
+    """
 
     def __init__(self, emulator: Emulator) -> None:
         self._emulator, self._world, self._link = emulator, emulator.world, emulator.link

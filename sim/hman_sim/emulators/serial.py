@@ -20,7 +20,7 @@ USB_PACKET = 62
 
 
 class SerialBoard:
-    """Takes a sample and the bytes received, and gives drive levels and the bytes to send."""
+    """A board on the serial link: inputs and bytes received in, drive levels and bytes out."""
 
     def __init__(self, first: BoardInputs) -> None:
         self._device, self._frames = LinkDevice(first), FrameReader()
@@ -86,7 +86,10 @@ class PseudoTerminal:
 
 
 class SerialEmulator(LinkEmulator, TcpEmulator):
-    """The board is never told that the host has closed the port: a UART shows no such thing."""
+    """The emulator of a board on the serial link.
+
+    The board is never told that the host has closed the port: a UART shows no such thing.
+    """
 
     controls = (*LinkEmulator.controls, "latency_timer")
 

@@ -14,9 +14,10 @@ _TIMESPEC = struct.Struct("@ll")
 
 
 class TcpEmulator(Emulator):
-    """A subclass supplies `on_data`, and extends `connected` and `disconnected`.
+    """The base of an emulator that is a TCP server for one client at a time.
 
-    Further clients can connect, but are not heard until the present one has gone.
+    A subclass supplies `on_data`, and extends `connected` and `disconnected`. Further clients can
+    connect, but are not heard until the present one has gone.
     """
 
     port = 0

@@ -22,7 +22,10 @@ _decode = msgspec.msgpack.Decoder(ToDevice, strict=False).decode
 
 
 class ZmqEmulator(LinkEmulator):
-    """Serves one host at a time, and stops as soon as that host's connection closes."""
+    """The emulator of a controller on the zmq link.
+
+    It serves one host at a time, and stops as soon as that host's connection closes.
+    """
 
     _socket: "zmq.Socket[bytes] | None" = None
 
