@@ -25,11 +25,11 @@ NewtonsAtFullDrive = Annotated[float, Meta(ge=1, le=200)]
 """What one motor pulls its cable with."""
 
 
-class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class SettingsTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table of settings. An unknown key is refused, so that a misspelt limit is never ignored."""
 
 
-class Limits(Table, frozen=True, kw_only=True):
+class Limits(SettingsTable, frozen=True, kw_only=True):
     """The safety limits on every command, and the handle speed that trips a fault while powered."""
 
     force_n: ForceLimit = 20.0
@@ -43,7 +43,7 @@ class Limits(Table, frozen=True, kw_only=True):
     """The width and depth of a smaller rectangle about the centre, to which the walls move in."""
 
 
-class Dynamics(Table, frozen=True, kw_only=True):
+class Dynamics(SettingsTable, frozen=True, kw_only=True):
     """The robot's mechanics along x and y. The defaults are placeholders: none is published."""
 
     mass_kg: tuple[Mass, Mass] = (1.5, 2.2)
@@ -52,7 +52,7 @@ class Dynamics(Table, frozen=True, kw_only=True):
     motor_lag_s: MotorLag = 0.002
 
 
-class Profile(Table, frozen=True, kw_only=True):
+class Profile(SettingsTable, frozen=True, kw_only=True):
     """The description of a robot: the keys that every driver shares, and what its driver can do.
 
     A driver subclasses this with its own keys and `connect`, and names the subclass in the

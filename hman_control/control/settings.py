@@ -9,7 +9,7 @@ from msgspec import Meta
 from hman_control.learning.model import PathKind
 from hman_drivers.errors import InputError, require_range
 from hman_drivers.keys import checked_table
-from hman_drivers.profile import Table
+from hman_drivers.profile import SettingsTable
 
 LOWEST_RATE, HIGHEST_RATE = 100, 2000
 """In Hz."""
@@ -26,7 +26,7 @@ ProfileName = Literal["learned", "power-law", "constant", "inverse"]
 LONGEST_TRIAL = 24 * 3600.0
 
 
-class Settings(Table, frozen=True, kw_only=True):
+class Settings(SettingsTable, frozen=True, kw_only=True):
     """How robot and person trace together."""
 
     mode: ModeName = "lead"
@@ -86,7 +86,7 @@ LIVE_SETTINGS = frozenset(
 """The settings that can change while a trial runs."""
 
 
-class Extent(Table, frozen=True):
+class Extent(SettingsTable, frozen=True):
     """When a trial ends: after some seconds or some laps. Approaches and pauses do not count."""
 
     duration: float | None = None

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hman_control.files.trials.metadata import Hand
 from hman_drivers.errors import InputError
 from hman_drivers.keys import shown
-from hman_drivers.profile import ForceLimit, Length, Profile, SpeedLimit, Table
+from hman_drivers.profile import ForceLimit, Length, Profile, SettingsTable, SpeedLimit
 
 _SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
 _WINDOWS_DEVICE = re.compile(r"(?i)con|prn|aux|nul|com\d|lpt\d")
@@ -26,7 +26,7 @@ def require_safe_name(name: str, place: str) -> None:
         raise InputError(f"{place}: Windows keeps the name {name!r} for a device: choose another")
 
 
-class Participant(Table, frozen=True, kw_only=True):
+class Participant(SettingsTable, frozen=True, kw_only=True):
     """A limit that is left out is the robot's."""
 
     code: str = ""

@@ -30,7 +30,7 @@ from hman_control.learning.model import Model
 from hman_control.training import Method
 from hman_drivers.errors import InputError, located
 from hman_drivers.keys import checked_keys, checked_table, one_of
-from hman_drivers.profile import Table
+from hman_drivers.profile import SettingsTable
 
 MOST_TRIALS, MOST_BLOCKS = 2000, 200
 
@@ -47,7 +47,7 @@ BLOCK_KEYS: dict[str, dict[str, Any]] = {
 DEFAULT_KEYS = {key: kind for key, kind in TRACE_KEYS.items() if key != "instructions"}
 
 
-class Outline(Table, frozen=True, kw_only=True):
+class Outline(SettingsTable, frozen=True, kw_only=True):
     """The top level of the file."""
 
     format_version: Literal[1] = 1

@@ -15,7 +15,7 @@ from hman_drivers.profile import (
     MetresPerCount,
     MotorLag,
     NewtonsAtFullDrive,
-    Table,
+    SettingsTable,
     Viscosity,
 )
 
@@ -39,7 +39,7 @@ LinkDelay = Annotated[float, Meta(ge=0, le=0.05)]
 LONGEST_REPLAY = 3600.0
 
 
-class Plant(Table, frozen=True, kw_only=True):
+class Plant(SettingsTable, frozen=True, kw_only=True):
     """The robot as it truly is. Every default is a placeholder: no H-Man's figures are published.
 
     Mechanics that are left out equal the profile's `dynamics`, which the controller believes.
@@ -64,7 +64,7 @@ class Plant(Table, frozen=True, kw_only=True):
         )
 
 
-class PersonSettings(Table, frozen=True, kw_only=True):
+class PersonSettings(SettingsTable, frozen=True, kw_only=True):
     """The `[person]` table: the behaviour, style and arm of whoever holds the handle."""
 
     behaviour: Behaviour = "auto"

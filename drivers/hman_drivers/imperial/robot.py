@@ -12,7 +12,7 @@ from hman_drivers.imperial import protocol
 from hman_drivers.imperial.connection import FirmwareConnection, FirmwareReply, require_homed
 from hman_drivers.imperial.pacing import measure_pacing
 from hman_drivers.imperial.protocol import FULL_DRIVE, READ_COUNTS, TICK, ZERO_DRIVE
-from hman_drivers.profile import Table
+from hman_drivers.profile import SettingsTable
 from hman_drivers.robot import LONGEST_SILENCE, RELEASE_TIMEOUT, Description, Impedance, State
 from hman_drivers.velocity import VelocityEstimator
 
@@ -30,7 +30,7 @@ _IMPOSSIBLE_STEP = 2.0
 """Metres between two samples that no handle can have moved."""
 
 
-class ForceSensor(Table, frozen=True, kw_only=True):
+class ForceSensor(SettingsTable, frozen=True, kw_only=True):
     """Two analog channels that measure the person's force on the handle, along x and y."""
 
     pins: tuple[Pin, Pin]
