@@ -1,5 +1,6 @@
 """The hardware page's examples, run as they are printed."""
 
+import os
 import re
 import tomllib
 from types import SimpleNamespace
@@ -49,7 +50,7 @@ def test_another_distribution_adds_a_driver(tmp_path, monkeypatch):
     (installed.parent / "mylab_hman.py").write_text(example("# mylab_hman.py"))
     (installed.parent / "mylab.py").write_text(BOARD)
     (tmp_path / "robot.toml").write_text('driver = "mylab"\ndevice = "left bench"\n')
-    monkeypatch.setenv("PYTHONPATH", str(installed.parent))
+    monkeypatch.setenv("PYTHONPATH", str(installed.parent), prepend=os.pathsep)
     words = "record --robot robot.toml --curve eight --duration 0.3 --out trial.csv --centred"
     done = hman(*words.split(), "--publish", "tcp://127.0.0.1:*", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
