@@ -10,6 +10,10 @@ from msgspec.structs import replace
 Interval = tuple[float, float]
 """95% confidence."""
 
+Rows = list[list[str]]
+"""The first row is the header, and the first column names what is in each row."""
+UNKNOWN = "-"
+
 
 class Laps(msgspec.Struct, frozen=True):
     """The whole laps of a trace, in seconds."""
@@ -20,14 +24,14 @@ class Laps(msgspec.Struct, frozen=True):
 
 
 class Distance(msgspec.Struct, frozen=True):
-    """How far the hand was from the curve."""
+    """The hand's distance from the curve."""
 
     rms_m: float
     max_m: float
 
 
 class Comparison(msgspec.Struct, frozen=True):
-    """How a trace differs from another, in per cent of that other."""
+    """The differences of a trace from another, in per cent of that other."""
 
     against: str
     v_c_percent: float | None
@@ -82,11 +86,6 @@ def compared(analysis: Analysis, reference: Analysis) -> Analysis:
 
 def _percent(value: float | None, reference: float | None) -> float | None:
     return None if value is None or not reference else 100 * (value / reference - 1)
-
-
-Rows = list[list[str]]
-"""The first row is the header, and the first column names what is in each row."""
-UNKNOWN = "-"
 
 
 def measures_table(analyses: Sequence[Analysis]) -> Rows:

@@ -13,15 +13,24 @@ from typing import Literal
 from hman_drivers.differential import cables_from_handle, handle_from_cables
 from hman_drivers.errors import RobotError
 
-Status = Literal["passed", "failed", "skipped"]
+Verdict = Literal["passed", "failed", "skipped"]
+
+ASKEW = math.radians(25)
+"""How far from an axis a movement may be and still count as along it."""
+_HEADINGS = ("right", "away", "left", "toward you")
+_AXES = (1, 1j)
+_REVERSING = {
+    "encoder": "exchange the A and B leads of the encoder now on input {}",
+    "motor": "reverse the motor now on output {} (its two leads, or its amplifier's direction)",
+}
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One item, with what was seen and, if it failed, what to do about it."""
+    """The result of one item of a check: what was seen and, if it failed, what to do about it."""
 
     item: str
-    status: Status
+    status: Verdict
     seen: str
     fix: str = ""
     faults: tuple[str, ...] = ()
@@ -40,7 +49,7 @@ def judged(item: str, good: bool, seen: str, fix: str) -> Finding:
 
 @dataclass(frozen=True)
 class CheckReport:
-    """Every item of a check, in order."""
+    """The findings of a whole check, in order."""
 
     findings: tuple[Finding, ...]
 
@@ -57,21 +66,11 @@ class CheckReport:
 
 
 class CalibrationError(RobotError):
-    """An item failed, so that nothing more was measured and no profile was written."""
+    """The error for a failed item, after which nothing more is measured or written."""
 
     def __init__(self, finding: Finding) -> None:
         super().__init__(f"no profile was written: {finding.item}: {finding.seen}. {finding.fix}")
         self.finding = finding
-
-
-ASKEW = math.radians(25)
-"""How far from an axis a movement may be and still count as along it."""
-_NAMES = ("right", "away", "left", "toward you")
-_AXES = (1, 1j)
-_REVERSING = {
-    "encoder": "exchange the A and B leads of the encoder now on input {}",
-    "motor": "reverse the motor now on output {} (its two leads, or its amplifier's direction)",
-}
 
 
 def heading(move: complex) -> str:
@@ -79,7 +78,7 @@ def heading(move: complex) -> str:
     quarters = cmath.phase(move) / (math.pi / 2)
     if abs(quarters - round(quarters)) * math.pi / 2 > ASKEW:
         return "diagonally"
-    return _NAMES[round(quarters) % 4]
+    return _HEADINGS[round(quarters) % 4]
 
 
 def encoder_finding(read: tuple[complex, complex]) -> Finding:

@@ -7,7 +7,7 @@ import msgspec
 
 from hman_drivers.errors import InputError
 from hman_drivers.keys import checked_keys, one_of
-from hman_drivers.profile import Table
+from hman_drivers.profile import SettingsTable
 
 
 class Help(NamedTuple):
@@ -46,7 +46,7 @@ class Option(NamedTuple):
         return checked
 
 
-class OptionTable(Table, frozen=True):
+class OptionTable(SettingsTable, frozen=True):
     """A table that checks every value when it is made, however it is made."""
 
     def __post_init__(self) -> None:

@@ -10,10 +10,13 @@ from hman_sim.arm import NO_ARM, Aim, Arm
 GRAVITY = 9.81
 CORD_STIFFNESS = 3000.0
 
+LONGEST_STEP = 0.0025
+"""Seconds. The stiffest hand rings at 40 rad/s, so a step is a tenth of a radian of that."""
+
 
 @dataclass
 class Cord:
-    """It pulls toward -x once the handle is beyond `taut_at`. A weight's inertia is left out."""
+    """A cord that pulls toward -x once the handle is beyond `taut_at`. A weight has no inertia."""
 
     taut_at: float
     stiffness: float
@@ -27,10 +30,6 @@ class Cord:
         pull = min(max(self.stiffness * (x - self.taut_at), 0.0), self.most)
         self.highest = max(self.highest, pull)
         return pull
-
-
-LONGEST_STEP = 0.0025
-"""Seconds. The stiffest hand rings at 40 rad/s, so a step is a tenth of a radian of that."""
 
 
 class Mechanism:

@@ -7,25 +7,24 @@ from collections.abc import Callable
 
 from hman_drivers.differential import handle_from_cables
 from hman_drivers.errors import require_range
-from hman_drivers.profile import Dynamics
+from hman_drivers.profile import DEFAULT_WORKSPACE, Dynamics
 from hman_sim.mechanism import Mechanism
 from hman_sim.person import Person
-from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings, Plant, WiringFault
-from hman_sim.tracing import THINK
+from hman_sim.tracing import DECISION_PERIOD
 from hman_sim.wiring import Wiring
 
-Mode = Callable[[], tuple[float, float]]
+ControlLaw = Callable[[], tuple[float, float]]
 """A controller on the device: it looks at the world and returns the two cable forces."""
 
 SENSOR_NOISE = 0.05
 """The standard deviation of the force sensor, in newtons. A placeholder."""
 _SAME_TIME = 1e-7
-_DEFAULT = SimProfile()
+_PLANT, _PERSON, _DYNAMICS = Plant(), PersonSettings(), Dynamics()
 
 
 class World(Mechanism):
-    """The truth behind the simulated robot and every emulator.
+    """The simulated mechanism, wiring and person behind the simulated robot and every emulator.
 
     `time`, `x`, `y`, `vx`, `vy`, `motor_fx`, `motor_fy` and `person_force` are exact. `counts`,
     `encoded_position` and `sensed_force` are what a device could know. Time is the caller's own.
@@ -33,11 +32,11 @@ class World(Mechanism):
 
     def __init__(
         self,
-        plant: Plant = _DEFAULT.plant,
-        person: PersonSettings = _DEFAULT.person,
+        plant: Plant = _PLANT,
+        person: PersonSettings = _PERSON,
         *,
-        dynamics: Dynamics = _DEFAULT.dynamics,
-        workspace: tuple[float, float] = _DEFAULT.workspace_m,
+        dynamics: Dynamics = _DYNAMICS,
+        workspace: tuple[float, float] = DEFAULT_WORKSPACE,
         seed: int = 0,
         time: float = 0.0,
     ) -> None:
@@ -53,24 +52,12 @@ class World(Mechanism):
         self._wiring = Wiring(plant)
         self._sensor_noise = random.Random(f"sensor {seed}")
         self._orders: deque[tuple[float, float, float]] = deque()
-        self._law: Mode | None = None
+        self._law: ControlLaw | None = None
         self._law_period = self._next_law = self._disturbed_until = math.inf
         self._next_decision = time
         self._forced: tuple[float, float] | None = None
         for fault in plant.faults:
             self._wiring.inject(fault, 0.0, 0.0)
-
-    @classmethod
-    def from_profile(cls, profile: SimProfile, time: float) -> "World":
-        """Return the world that a profile describes, starting at `time`."""
-        return cls(
-            profile.plant,
-            profile.person,
-            dynamics=profile.dynamics,
-            workspace=profile.workspace_m,
-            seed=profile.seed,
-            time=time,
-        )
 
     def advance(self, time: float) -> None:
         """Run up to `time`. A time that has passed changes nothing."""
@@ -88,7 +75,7 @@ class World(Mechanism):
             if time <= now:
                 return
             if self._next_decision <= now:
-                self._next_decision += THINK
+                self._next_decision += DECISION_PERIOD
                 self.hold(*self.person.decide())
             end = min(time, self._next_decision, self._next_law, self._disturbed_until)
             self.run_until(orders[0][0] if orders and orders[0][0] < end else end, self._forced)
@@ -109,7 +96,7 @@ class World(Mechanism):
         self._orders.clear()
         self.drive(0.0, 0.0)
 
-    def set_law(self, law: Mode | None, period: float = 0.001) -> None:
+    def set_law(self, law: ControlLaw | None, period: float = 0.001) -> None:
         """Have `law` drive the motors every `period` seconds. None leaves them as they are."""
         self._law, self._law_period = law, period
         self._next_law = self.time if law else math.inf

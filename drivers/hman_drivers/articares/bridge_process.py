@@ -6,7 +6,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from hman_drivers.articares.channel import Channel
+from hman_drivers.articares.channel import BridgeChannel
 from hman_drivers.errors import InputError, LinkError
 from hman_drivers.launcher import Child
 
@@ -26,7 +26,7 @@ class BridgeProcess:
         self.name = name
         self._inbox: deque[tuple[Any, ...]] = deque()
         self._child = Child(BRIDGE, str(library), env=QUIET_MONO, stderr=subprocess.DEVNULL)
-        self.channel = Channel(self._child.socket)
+        self.channel = BridgeChannel(self._child.socket)
         try:
             loaded = self._await(LOAD_TIMEOUT, f"{library} did not load in {LOAD_TIMEOUT:g} s")
         except BaseException:

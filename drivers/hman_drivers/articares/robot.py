@@ -1,34 +1,45 @@
-"""The commercial H-Man as a `Robot`. Every call into the vendor's library happens in the bridge.
-
-Data that changes is fresh. Data that does not change is stale if it says that the handle is moving,
-or if the motors are pushing and a small step in their force changes nothing either. Anything else
-is taken for rest, which is all that it can be told from.
-"""
+"""The commercial H-Man as a `Robot`. Only the bridge calls into the vendor's library."""
 
 import contextlib
 import math
 import statistics
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from hman_drivers import velocity
 from hman_drivers.articares.bridge_process import BridgeProcess
-from hman_drivers.articares.channel import POLL_PERIOD, Sample
+from hman_drivers.articares.channel import POLL_PERIOD, LibraryData
 from hman_drivers.articares.target import FREE, Target, place_target
 from hman_drivers.errors import LinkError, ProtocolError, RobotError
+from hman_drivers.profile import Profile
 from hman_drivers.robot import LONGEST_SILENCE, RELEASE_TIMEOUT, Description, Impedance, State
-
-if TYPE_CHECKING:
-    from hman_drivers.articares.profile import ArticaresProfile
 
 PROBE_FORCE = 0.1
 """The step in newtons: too small to feel, but a change in the force that the robot reports."""
 
 QUIET_BEFORE_PROBE = 0.008
 
+TARGET_LIFE = 0.04
+"""Seconds after which the bridge zeroes a target that was not renewed."""
+
+UNSEEN_DELAY = 0.005
+"""An allowance for the wait inside the robot and the library, which no host can measure."""
+
+SETTLING_TIME = 0.15
+"""The library's data may be blank at first, so the status is taken only after this long."""
+
+MOVING_SPEED = 0.02
+"""Above this many m/s, data that stays the same contradicts itself."""
+
+CALLER_AWAY = 0.1
+
 
 class Freshness:
-    """The latest time at which the library's data is known to have been true."""
+    """The latest time at which the library's data is known to have been true.
+
+    Data that changes is fresh. Data that does not change is stale if it says that the handle is
+    moving, or if the motors are pushing and a small step in their force changes nothing either.
+    Anything else is taken for rest, which is all that it can be told from.
+    """
 
     def __init__(self, now: float, pushing_force: float) -> None:
         self.eased = False
@@ -61,25 +72,16 @@ class Freshness:
         return self._polled if self._probed is None else min(self._polled, self._probed)
 
 
-TARGET_LIFE = 0.04
-"""Seconds after which the bridge zeroes a target that was not renewed."""
-
-UNSEEN_DELAY = 0.005
-"""An allowance for the wait inside the robot and the library, which no host can measure."""
-
-SETTLING_TIME = 0.15
-"""The library's data may be blank at first, so the status is taken only after this long."""
-
-MOVING_SPEED = 0.02
-"""Above this many m/s, data that stays the same contradicts itself."""
-
-CALLER_AWAY = 0.1
-
-
 class ArticaresRobot:
-    """A robot behind a connected bridge, which it takes over."""
+    """The `Robot` of an Articares H-Man. It takes over a bridge that is connected."""
 
-    def __init__(self, bridge: BridgeProcess, profile: "ArticaresProfile", period: float) -> None:
+    def __init__(
+        self,
+        bridge: BridgeProcess,
+        profile: Profile,
+        period: float,
+        normal_statuses: tuple[int, ...],
+    ) -> None:
         self._bridge = bridge
         self._period = period
         self._life = max(TARGET_LIFE, 3 * period)
@@ -88,14 +90,14 @@ class ArticaresRobot:
         # Well past friction, so that a handle which nobody holds is sure to move.
         self._freshness = Freshness(now, 1.0 + 2 * max(profile.dynamics.coulomb_n))
         self._estimator: velocity.VelocityEstimator | None = None
-        self._sample: Sample | None = None
+        self._sample: LibraryData | None = None
         self._motion = 0.0, 0.0, 0.0, 0.0
         self._state = State(*self._motion)
         self._sent = self._confirmed = 0
         self._unanswered_since = math.inf
         self._powered = self._closed = False
-        self._checked_statuses = profile.normal_statuses
-        self._normal_statuses: tuple[float, ...] = profile.normal_statuses
+        self._checked_statuses = normal_statuses
+        self._normal_statuses: tuple[float, ...] = normal_statuses
         self._odd_status: float | None = None
 
         round_trip = self._measure_round_trip()
@@ -192,9 +194,9 @@ class ArticaresRobot:
             _, self._polled, fields, self._confirmed, unanswered_since = reports.popleft()
             self._unanswered_since = unanswered_since or math.inf
             if fields is not None:
-                self._take(Sample._make(fields))
+                self._take(LibraryData._make(fields))
 
-    def _take(self, sample: Sample) -> None:
+    def _take(self, sample: LibraryData) -> None:
         x, y, vx, vy, _, status = sample
         if not all(map(math.isfinite, filter(None, sample))) or max(abs(x), abs(y)) > 2:
             raise ProtocolError(f"{self._bridge.name} sent data that no H-Man could: {sample}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hman_drivers import velocity
 from hman_drivers.errors import LinkError
-from hman_drivers.imperial.connection import Connection
+from hman_drivers.imperial.connection import FirmwareConnection
 from hman_drivers.imperial.protocol import READ_COUNTS, TICK
 
 _PROBES = 7
@@ -20,11 +20,12 @@ _SHORTEST_WAITING_PERIOD = 0.002
 
 
 class Pacing(NamedTuple):
-    """A position reaches the loop in one of two ways.
+    """The schedule on which the driver asks for positions, and the delay that results.
 
-    Each command's reply holds one, which the first read after its arrival finds. If instead a read
-    asks for its own, and the reply to that or to an earlier read's is due early in the period, it
-    pays to wait: at 100 Hz, a round trip of 1 ms then delays the loop by 1 ms and not by 10.
+    A position reaches the loop in one of two ways. Each command's reply holds one, which the first
+    read after its arrival finds. If instead a read asks for its own, and the reply to that or to an
+    earlier read's is due early in the period, it pays to wait: at 100 Hz, a round trip of 1 ms then
+    delays the loop by 1 ms and not by 10.
     """
 
     round_trip: float
@@ -55,7 +56,7 @@ def plan_pacing(round_trip: float, overlaps: bool, period: float, pins: int = 0)
     return Pacing(round_trip, 0.0, period * math.ceil(round_trip / period + 0.02))
 
 
-def measure_pacing(connection: Connection, period: float, pins: int) -> Pacing:
+def measure_pacing(connection: FirmwareConnection, period: float, pins: int) -> Pacing:
     """Time the link, with requests that move nothing."""
 
     def timed(count: int) -> float:

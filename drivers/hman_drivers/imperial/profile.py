@@ -2,43 +2,25 @@
 
 import re
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, ClassVar, cast
 
 from msgspec import Meta
 
 from hman_drivers.errors import InputError
 from hman_drivers.imperial import protocol
-from hman_drivers.imperial.connection import Connection, home
-from hman_drivers.imperial.robot import ImperialRobot
-from hman_drivers.profile import Profile, Table
-from hman_drivers.robot import Clock
-from hman_drivers.scales import MetresPerCount, NewtonsAtFullDrive, length_scale, unmeasured_scales
+from hman_drivers.imperial.connection import FirmwareConnection, home
+from hman_drivers.imperial.robot import ForceSensor, ImperialRobot, Pin
+from hman_drivers.profile import MetresPerCount, NewtonsAtFullDrive, Profile, require_length_scale
+from hman_drivers.robot import Clock, Robot
 
-Pin = Annotated[int, Meta(ge=0, le=255)]
-Gain = Annotated[float, Meta(ge=-10, le=10)]
-Counts = Annotated[float, Meta(ge=0, le=65535)]
 Offset = Annotated[float, Meta(ge=0, le=2)]
 
 
-class ForceSensor(Table, frozen=True, kw_only=True):
-    """Two analog channels that measure the person's force on the handle, along x and y."""
-
-    pins: tuple[Pin, Pin]
-    newtons_per_count: tuple[Gain, Gain]
-    """Negative for a channel whose reading falls as the force grows."""
-    counts_at_zero: tuple[Counts, Counts]
-
-    def __post_init__(self) -> None:
-        if self.pins[0] == self.pins[1] or not all(self.newtons_per_count):
-            raise InputError("a force sensor needs two different pins, and gains that are not 0")
-
-    def newtons(self, axis: int, counts: int) -> float:
-        """Return the force that a reading stands for."""
-        return (counts - self.counts_at_zero[axis]) * self.newtons_per_count[axis]
-
-
 class ImperialProfile(Profile, frozen=True, kw_only=True):
-    """The firmware knows only counts and drive levels, so both scales must be measured."""
+    """The profile of an Imperial H-Man.
+
+    The firmware knows only counts and drive levels, so both scales must be measured.
+    """
 
     driver: str = "imperial"
     address: str
@@ -49,6 +31,8 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
     """From where homing leaves the handle to the workspace's centre."""
     force_sensor: ForceSensor | None = None
     sync_pin: Pin | None = None
+
+    can_home: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self.host_and_port()
@@ -62,25 +46,35 @@ class ImperialProfile(Profile, frozen=True, kw_only=True):
             raise InputError(f"address must be HOST:PORT, not {self.address!r}")
         return found[1] or found[2], int(found[3] or protocol.PORT)
 
-    def unmeasured(self) -> list[str]:
-        """Name the scales that the profile lacks."""
-        return unmeasured_scales(self)
-
     def connect(self, period: float, clock: Clock) -> ImperialRobot:
         """Connect with the motors at zero, and time the link. A real link keeps real time."""
-        metres_per_count = length_scale(self)
-        connection = Connection(*self.host_and_port())
+        metres_per_count = require_length_scale(self.metres_per_count)
+        connection = FirmwareConnection(*self.host_and_port())
         try:
-            return ImperialRobot(connection, self, metres_per_count, period)
+            return ImperialRobot(
+                connection,
+                period,
+                metres_per_count=metres_per_count,
+                newtons_at_full_drive=self.newtons_at_full_drive,
+                home_to_centre=self.home_to_centre_m,
+                workspace=self.workspace_m,
+                force_sensor=self.force_sensor,
+                sync_pin=self.sync_pin,
+            )
         except BaseException:
             connection.close()
             raise
 
     def make_safe(self) -> None:
         """Connect, which zeroes the motors as soon as the firmware has seen the last link end."""
-        Connection(*self.host_and_port()).close()
+        FirmwareConnection(*self.host_and_port()).close()
 
     def home(self) -> None:
         """Drive the handle into the (-x, -y) corner and zero the encoders. It cannot be aborted."""
-        with closing(Connection(*self.host_and_port())) as connection:
+        with closing(FirmwareConnection(*self.host_and_port())) as connection:
             home(connection)
+
+    def device_position(self, robot: Robot) -> tuple[float, float]:
+        """Read the handle from where the encoders were zeroed: on power-up, or by homing."""
+        state, (x, y) = robot.read(), cast(ImperialRobot, robot).centre
+        return x + state.x, y + state.y

@@ -32,8 +32,8 @@ MAX_FORCE = 1_000.0
 Number = Annotated[int, Meta(ge=0, le=0xFFFFFFFF)]
 
 
-class Status(IntEnum):
-    """Whether the motors are on, and if not, what switched them off."""
+class MotorStatus(IntEnum):
+    """The state of a device's motors: on, or else what switched them off."""
 
     RELEASED = 0
     POWERED = 1
@@ -44,11 +44,11 @@ class Status(IntEnum):
 
 
 class Message(Struct, frozen=True, tag_field="type", tag=str.lower):
-    """Anything that crosses a link."""
+    """The base of every message that crosses a link."""
 
 
 class Hello(Message, frozen=True):
-    """Opens a session, unpowered. The two scales are the serial link's alone."""
+    """The host's opening of a session, unpowered. The two scales are the serial link's alone."""
 
     version: Number
     session: Number
@@ -59,7 +59,7 @@ class Hello(Message, frozen=True):
 
 
 class Welcome(Message, frozen=True):
-    """Answers a hello. A device of another version need send no more than its version."""
+    """The device's answer to a hello. One of another version need send only its version."""
 
     version: Number
     session: Number = 0
@@ -73,7 +73,7 @@ class Welcome(Message, frozen=True):
 
 
 class Release(Message, frozen=True):
-    """Switches the motors off. An unpowered host repeats it to keep the states coming."""
+    """The host's order to switch the motors off, repeated while unpowered to keep states coming."""
 
     session: Number
     seq: Number
@@ -100,8 +100,8 @@ class Setpoint(Message, frozen=True):
     force_limit: float
 
 
-class Report(Message, frozen=True, tag="state"):
-    """The handle at device time `t`, which is `since_ack` after message `ack` arrived."""
+class StateReport(Message, frozen=True, tag="state"):
+    """The handle's state at device time `t`, which is `since_ack` after message `ack` arrived."""
 
     session: Number
     seq: Number
@@ -109,7 +109,7 @@ class Report(Message, frozen=True, tag="state"):
     run: Number
     t: float
     since_ack: float
-    status: Annotated[int, Meta(ge=0, le=int(Status.STOPPED))]
+    status: Annotated[int, Meta(ge=0, le=int(MotorStatus.STOPPED))]
     x: float
     y: float
     vx: float
@@ -119,20 +119,20 @@ class Report(Message, frozen=True, tag="state"):
     sync: Annotated[int, Meta(ge=0, le=255)] = 0
 
 
-class Stop(Message, frozen=True):
-    """Switches the motors off for the rest of the session. Needs no handshake."""
+class StopMotors(Message, frozen=True, tag="stop"):
+    """An order that switches the motors off for the rest of the session, with no handshake."""
 
     token: Number
 
 
-class Stopped(Message, frozen=True):
-    """Says that the stop with this token has been carried out."""
+class MotorsStopped(Message, frozen=True, tag="stopped"):
+    """The device's confirmation that the stop with this token has been carried out."""
 
     token: Number
 
 
-ToDevice = Hello | Release | Setpoint | Stop
-ToHost = Welcome | Report | Stopped
+ToDevice = Hello | Release | Setpoint | StopMotors
+ToHost = Welcome | StateReport | MotorsStopped
 
 
 def in_range(target: Impedance | Setpoint) -> bool:
@@ -150,8 +150,8 @@ def in_range(target: Impedance | Setpoint) -> bool:
     )
 
 
-class Channel(Protocol):
-    """Carries whole messages, and never waits. A dropped link raises `LinkError`."""
+class Transport(Protocol):
+    """A carrier of whole messages that never waits. A dropped link raises `LinkError`."""
 
     @property
     def name(self) -> str:

@@ -1,18 +1,20 @@
 """The profile keys that the serial and zmq links share."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from msgspec import Meta
 
 from hman_drivers.errors import InputError, RobotError
-from hman_drivers.link.messages import Welcome
+from hman_drivers.link.robot import LinkRobot
+from hman_drivers.link.session import Handshake
 from hman_drivers.profile import Profile
+from hman_drivers.robot import Clock, Robot
 
 Offset = Annotated[float, Meta(ge=-2, le=2)]
 
 
 class LinkProfile(Profile, frozen=True, kw_only=True):
-    """A robot at the far end of one of this project's links."""
+    """The profile of a robot at the far end of one of this project's links."""
 
     home_to_centre_m: tuple[Offset, Offset] | None = None
     """With `origin = "home"`, the workspace's centre in the device's own coordinates."""
@@ -22,18 +24,34 @@ class LinkProfile(Profile, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         self._require_home_offset(self.home_to_centre_m)
 
-    def centre(self, handle_x: float, handle_y: float) -> tuple[float, float]:
-        """Return the origin in the device's coordinates, given the handle's place on connecting."""
-        return self.home_to_centre_m or (handle_x, handle_y)
-
-    def require_features(self, welcome: Welcome, name: str) -> None:
-        """Refuse a device that lacks something that this profile relies on."""
+    def attach(self, handshake: Handshake, clock: Clock) -> LinkRobot:
+        """Return the robot of a device that has answered, unless it lacks what this relies on."""
+        welcome, name = handshake.welcome, handshake.transport.name
         if self.origin == "home" and not welcome.homed:
             raise RobotError(f'origin is "home", but {name} has not been homed')
         if self.force_sensor and not welcome.force_sensor:
             raise InputError(f"the profile sets force_sensor, but {name} has none")
         if self.sync_input and not welcome.sync_input:
             raise InputError(f"the profile sets sync_input, but {name} has none")
+        return LinkRobot(
+            handshake,
+            clock,
+            home_to_centre=self.home_to_centre_m,
+            force_sensor=self.force_sensor,
+            sync_input=self.sync_input,
+            unmeasured=self.unmeasured(),
+        )
+
+    def lost_states(self, robot: Robot) -> tuple[int, int]:
+        """Return how many of the device's states never arrived intact, and how many it sent."""
+        session = cast(LinkRobot, robot).session
+        return session.lost_states, session.newest.seq
+
+    def device_position(self, robot: Robot) -> tuple[float, float]:
+        """Read the handle as the device itself reports it."""
+        robot.read()
+        report = cast(LinkRobot, robot).session.newest
+        return report.x, report.y
 
 
 def state_period(period: float) -> float:

@@ -7,9 +7,8 @@ from typing import Any, ClassVar, NamedTuple, TextIO
 import msgspec
 from numpy.typing import ArrayLike
 
-from hman_sim.emulators.loop import Link, Loop
+from hman_sim.emulators.loop import EmulatedLink, EventLoop
 from hman_sim.profile import SimProfile
-from hman_sim.world import World
 
 LOOPBACK = "127.0.0.1"
 LOG_PERIOD = 0.005
@@ -39,10 +38,11 @@ class Truth(NamedTuple):
 
 
 class Emulator:
-    """A subclass supplies `open`, `profile_keys`, `send`, `drop_link` and `close`.
+    """The base of every emulator: a simulated world behind a device's protocol.
 
-    It passes all traffic through `link`, and calls `connected` and `disconnected`. All of that
-    runs in the thread of `loop`; other threads go through `loop.call`.
+    A subclass supplies `open`, `profile_keys`, `send`, `drop_link` and `close`. It passes all
+    traffic through `link`, and calls `connected` and `disconnected`. All of that runs in the thread
+    of `loop`; other threads go through `loop.call`.
     """
 
     default_port: ClassVar[int] = 0
@@ -51,9 +51,11 @@ class Emulator:
 
     def __init__(self, settings: SimProfile) -> None:
         self.settings = settings
-        self.world = World.from_profile(settings, time.perf_counter())
-        self.loop = Loop(self.world.advance)
-        self.link = Link(self.loop, lambda: self.world.time, settings.link_delay_s, settings.seed)
+        self.world = settings.new_world(time.perf_counter())
+        self.loop = EventLoop(self.world.advance)
+        self.link = EmulatedLink(
+            self.loop, lambda: self.world.time, settings.link_delay_s, settings.seed
+        )
         self.curve: tuple[ArrayLike, bool] | None = None
         """The points that the person is shown on each connection, and whether they close."""
         self.recentres = True

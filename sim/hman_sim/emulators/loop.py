@@ -17,9 +17,14 @@ Result = TypeVar("Result")
 
 _LONGEST_SLEEP = 0.1
 
+Write = Callable[[bytes], object]
 
-class Loop:
-    """Runs actions in order of time, with a world advanced to each one's own moment.
+_BETWEEN_PIECES = 0.0002
+_MOST_BACKLOG = 2000
+
+
+class EventLoop:
+    """An event loop that runs actions in order of time, with a world advanced to each one's moment.
 
     An action that runs late still sees the world as it was when due, so a busy computer delays an
     emulator's replies but does not bend its physics. Time is `time.perf_counter`. asyncio would
@@ -96,16 +101,12 @@ class Loop:
         self.at(time.perf_counter(), answer)
 
 
-Write = Callable[[bytes], object]
+class EmulatedLink:
+    """The link between host and emulator: half the round trip each way, in order, with faults."""
 
-_BETWEEN_PIECES = 0.0002
-_MOST_BACKLOG = 2000
-
-
-class Link:
-    """Delays each direction by half the round trip, and keeps its order."""
-
-    def __init__(self, loop: Loop, now: Callable[[], float], round_trip: float, seed: int) -> None:
+    def __init__(
+        self, loop: EventLoop, now: Callable[[], float], round_trip: float, seed: int
+    ) -> None:
         self.round_trip = round_trip
         self.splits = False
         """Whether what the device sends arrives in up to three pieces."""
