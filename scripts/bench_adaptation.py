@@ -22,7 +22,7 @@ from hman_drivers.profile import Limits
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
 from scripts.bench_force_baseline import wrong_plant
-from tests.support import SHARED
+from scripts.harness.shared_data import SHARED
 
 DATA = SHARED / "data/eight"
 LONGEST = 60.0

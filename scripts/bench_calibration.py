@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from hman_control.files.profiles import load_profile
-from tests.commissioning.lab import (
+from scripts.harness.lab_member import (
     LabMember,
     allowed_error,
     bare_profile,
@@ -22,7 +22,7 @@ from tests.commissioning.lab import (
     guided,
     hidden_plant,
 )
-from tests.emulation import EmulatorProcess
+from scripts.harness.processes import EmulatorProcess
 
 LOADS = ("hang", 0.5), ("gauge", 150)
 ROUND_TRIPS = 0.002, 0.005, 0.012

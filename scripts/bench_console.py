@@ -1,6 +1,6 @@
 """Time the page in Chromium: frames a second, sample to drawn frame, and the loop's missed ticks.
 
-    python scripts/bench_console.py [--seconds 30] [--picture docs/images/console.png]
+    python3 scripts/run.py bench bench_console [--seconds 30] [--picture docs/images/console.png]
 
 The console and the participant's view are both open while the simulated robot traces at 100 Hz.
 A frame's latency runs from the servo's reading of the position to the end of the browser's
@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.server.web.pages import CHROMIUM, launch, order, served
+from scripts.harness.browser import CHROMIUM, launch, order
+from scripts.harness.processes import served
 
 LEAST_FPS, LONGEST_MEDIAN_MS = 59.0, 20.0
 """A display of "60 Hz" may run at 59.94."""

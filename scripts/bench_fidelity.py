@@ -13,7 +13,7 @@ import numpy as np
 from hman_control.files.curves import load_curve
 from hman_control.generation import generate
 from hman_control.training import train
-from tests.support import SHARED, yardstick
+from scripts.harness.shared_data import SHARED, load_yardstick
 
 SECONDS = 30
 MEASURES = ("v_c", "kappa_c", "lap_s", "profile", "off_curve_mm")
@@ -103,7 +103,7 @@ def on_other_shapes(compare, trials):
 def main():
     if not SHARED.exists():
         sys.exit(f"{SHARED} is absent: the human data cannot be redistributed")
-    compare, eight = yardstick().compare, SHARED / "data/eight/curve.csv"
+    compare, eight = load_yardstick().compare, SHARED / "data/eight/curve.csv"
     people = sorted(eight.parent.glob("s??.csv"))
     tablet = [
         (trace, trace.with_name(f"{trace.name.partition('.')[0]}.curve.csv"))

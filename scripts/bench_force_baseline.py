@@ -14,7 +14,7 @@ import hman_control as hman
 from hman_drivers.profile import Dynamics
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings, Plant
-from scripts.faults.subject import simulated_model
+from scripts.harness.synthetic import simulated_model
 
 
 def wrong_plant(error, **keys):

@@ -16,7 +16,7 @@ from hman_control.curves.tracker import closest_arc
 from hman_control.files.curves import load_curve
 from hman_control.generation import generate
 from hman_control.training import train
-from tests.analysis.lawful import lawful
+from scripts.harness.synthetic import lawful
 
 DT, STEPS, ROUNDS = 0.01, 200, 100
 

@@ -21,7 +21,7 @@ from movement_primitives.dmp import DMP
 import hman_control as hman
 from hman_control.runtime.endpoints import ANY_FREE_PORT
 from hman_control.runtime.realtime import SERVO, Deadlines, thread_priority
-from scripts.faults.subject import simulated_model
+from scripts.harness.synthetic import simulated_model
 
 
 def listen(endpoint, results):

@@ -7,8 +7,8 @@ import hman_control as hman
 from hman_drivers.profile import Dynamics
 from hman_drivers.registry import parse_profile
 from scripts.faults.live import DRIVERS
-from tests.emulation import EmulatorProcess
-from tests.support import SHARED
+from scripts.harness.processes import EmulatorProcess
+from scripts.harness.shared_data import SHARED
 
 DELAYS = (0.005, 0.015)
 

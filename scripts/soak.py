@@ -13,7 +13,7 @@ import zmq
 
 import hman_control as hman
 from hman_control.runtime.endpoints import ANY_FREE_PORT
-from scripts.faults.subject import simulated_model
+from scripts.harness.synthetic import simulated_model
 
 BUSY = "import sys, time\nend = time.time() + float(sys.argv[1])\nwhile time.time() < end: pass"
 

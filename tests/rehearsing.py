@@ -6,7 +6,7 @@ import numpy as np
 
 import hman_control as hman
 from hman_drivers.registry import parse_profile
-from scripts.faults.subject import simulated_model
+from scripts.harness.synthetic import simulated_model
 
 
 class Run:

@@ -1,15 +1,14 @@
 """Helpers that tests share: the reference data beside the checkout, and the real command."""
 
-import importlib.util
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from scripts.harness.processes import HMAN
+from scripts.harness.shared_data import SHARED, load_yardstick
+
 ROOT = Path(__file__).resolve().parents[1]
-SHARED = ROOT.parent / "shared"
-HMAN = [sys.executable, "-m", "hman_control"]
 
 
 def shared(relative):
@@ -21,11 +20,9 @@ def shared(relative):
 
 
 def yardstick():
-    """Return the independent scoring module, loaded in place."""
-    spec = importlib.util.spec_from_file_location("yardstick", shared("tools/yardstick.py"))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    """Return the independent scoring module, skipping the test where it is absent."""
+    shared("tools/yardstick.py")
+    return load_yardstick()
 
 
 def hman(*arguments, cwd=None, stdin=""):

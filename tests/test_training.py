@@ -6,7 +6,7 @@ from hman_control.curves.trace import Trace
 from hman_control.generation import generate
 from hman_control.training import train
 from hman_drivers.errors import InputError
-from tests.analysis.lawful import lawful
+from scripts.harness.synthetic import lawful
 from tests.learning.people import EIGHT, awkward, habit, habit_error, model, speeds, traced
 
 

@@ -7,7 +7,7 @@ import hman_control as hman
 from hman_control.control.plan import CurveDoesNotFitError
 from hman_control.curves.builtin import BUILTIN_NAMES
 from hman_drivers.registry import parse_profile
-from scripts.faults.subject import simulated_model
+from scripts.harness.synthetic import simulated_model
 from tests.rehearsing import tracing, vectors
 from tests.support import shared
 

@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 import psutil
 
 import hman_control as hman
-from scripts.faults.subject import simulated_model
-from tests.emulation import EmulatorProcess, eventually
-from tests.support import HMAN
+from scripts.harness.processes import HMAN, EmulatorProcess
+from scripts.harness.synthetic import simulated_model
+from scripts.harness.waiting import eventually
 
 DRIVERS = ("imperial", "serial", "zmq", "articares")
 RELEASE_LIMITS = {

@@ -14,7 +14,7 @@ from hman_sim.profile import SimProfile
 from hman_sim.robot import FAULTS
 from hman_sim.settings import PersonSettings, Plant
 from scripts.faults.judge import Judge
-from scripts.faults.subject import simulated_model
+from scripts.harness.synthetic import simulated_model
 
 STATES = ("recording", "approaching", "tracing", "paused", "stopping")
 KINDS = (

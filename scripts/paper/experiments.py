@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.collections import LineCollection
+from paper import published
+from paper.clustering import clusterings
+from paper.runs import elm_estimator, pooled, pooled_runs, run
 from scipy.stats import fisher_exact
 
 from hman_control.analysis.power_law import fit_power_law
@@ -18,9 +21,6 @@ from hman_control.learning.paper.samples import samples
 from hman_control.learning.paper.training import fit_paper
 from hman_control.reports.figures.path import draw_velocity_field
 from hman_control.reports.figures.style import GENERATED, GUIDE, PERSON, styled_figure
-from paper import published
-from paper.clustering import clusterings
-from paper.runs import elm_estimator, pooled, pooled_runs, run
 
 EIGHT = builtin_curve("eight")
 

@@ -9,8 +9,8 @@ from hman_control.curves.trace import Trace
 from hman_control.experiment.analyzing import analyze
 from hman_control.files.traces import read_trace
 from hman_drivers.errors import InputError
+from scripts.harness.synthetic import drift, lawful
 from scripts.paper.published import PEOPLE, SETTINGS
-from tests.analysis.lawful import drift, lawful
 from tests.support import shared
 
 BENDS = np.geomspace(1.5, 120, 600)

@@ -7,7 +7,7 @@ from hman_control.curves.builtin import builtin_curve
 from hman_control.curves.trace import Trace
 from hman_control.experiment.analyzing import analyze
 from hman_drivers.errors import InputError
-from tests.analysis.lawful import lawful
+from scripts.harness.synthetic import lawful
 from tests.support import shared
 
 

@@ -12,10 +12,11 @@ from hman_control.files.profiles import load_profile
 from hman_sim.emulators.running import RunningEmulator
 from hman_sim.profile import SimProfile
 from hman_sim.settings import Plant
+from scripts.harness.processes import HMAN, EmulatorProcess
+from scripts.harness.waiting import eventually
 from tests.drivers.articares.stand_in import require_dotnet
 from tests.drivers.ticking import Ticker, spring
-from tests.emulation import EmulatorProcess, eventually
-from tests.support import HMAN, hman
+from tests.support import hman
 
 
 @pytest.mark.realtime

@@ -9,10 +9,11 @@ import pytest
 import zmq
 
 import hman_control
-from scripts.faults.subject import simulated_model
+from scripts.harness.processes import HMAN, EmulatorProcess
+from scripts.harness.shared_data import SHARED
+from scripts.harness.synthetic import simulated_model
 from tests.drivers.articares.stand_in import require_dotnet
-from tests.emulation import EmulatorProcess
-from tests.support import HMAN, SHARED, hman
+from tests.support import hman
 from tests.wall_clock import retried_if_stalled
 
 ANY_PORT = ("--publish", "tcp://127.0.0.1:*")

@@ -9,9 +9,9 @@ from shutil import copy
 import pytest
 
 from hman_control import load_trial
-from tests.emulation import EmulatorProcess
+from scripts.harness.processes import HMAN, EmulatorProcess
 from tests.experiment.protocols import RECORDINGS, outline, results, written
-from tests.support import HMAN, ROOT, hman
+from tests.support import ROOT, hman
 
 
 def test_the_example_rehearses(tmp_path):

@@ -5,9 +5,7 @@ import pytest
 from hman_control import CalibrationError, InputError, calibrate, load_profile
 from hman_control.commissioning.profiles import measured_profile
 from hman_drivers.registry import parse_profile
-from tests.commissioning.lab import (
-    CountingRig,
-    Countless,
+from scripts.harness.lab_member import (
     LabMember,
     allowed_error,
     bare_profile,
@@ -15,7 +13,8 @@ from tests.commissioning.lab import (
     guided,
     hidden_plant,
 )
-from tests.emulation import EmulatorProcess
+from scripts.harness.processes import EmulatorProcess
+from tests.commissioning.counting_robot import CountingRig, Countless
 
 
 def calibrated(member, folder, **keys):

@@ -8,8 +8,9 @@ from hman_control.commissioning.closing import closing_finding
 from hman_control.commissioning.dialogue import Dialogue
 from hman_control.commissioning.link_quality import time_round_trips
 from hman_drivers.registry import parse_profile
-from tests.commissioning.lab import CountingRig, Countless, LabMember, guided, hidden_plant
-from tests.emulation import EmulatorProcess
+from scripts.harness.lab_member import LabMember, guided, hidden_plant
+from scripts.harness.processes import EmulatorProcess
+from tests.commissioning.counting_robot import CountingRig, Countless
 from tests.support import hman
 
 MEASURED = {"metres_per_count": 1e-5, "newtons_at_full_drive": 20.0}

@@ -9,7 +9,8 @@ from hman_control import InputError, Session, TrialError
 from hman_control.control.pushes import Nudge
 from hman_control.control.tasks import ProbeTask
 from hman_drivers.registry import parse_profile
-from tests.emulation import EmulatorProcess, eventually
+from scripts.harness.processes import EmulatorProcess
+from scripts.harness.waiting import eventually
 
 PUSHING = """
 import sys

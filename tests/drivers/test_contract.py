@@ -9,9 +9,9 @@ from contextlib import closing, suppress
 import pytest
 
 from hman_drivers.errors import LinkError, RobotError
+from scripts.harness.waiting import eventually
 from tests.drivers.rigs import RIGS
 from tests.drivers.ticking import Ticker, spring
-from tests.emulation import eventually
 
 approx = pytest.approx
 pytestmark = pytest.mark.realtime

@@ -3,7 +3,7 @@
 import time
 
 from hman_drivers.robot import Impedance
-from tests.emulation import eventually
+from scripts.harness.waiting import eventually
 
 
 def spring(x, y, stiffness=300.0, damping=25.0, fx=0.0, fy=0.0, limit=20.0):

@@ -8,7 +8,7 @@ from pathlib import Path
 from hman_control import plan_visit, run_visit
 from hman_control.experiment import preparation
 from hman_control.running import unattended
-from tests.emulation import eventually
+from scripts.harness.waiting import eventually
 
 
 def die(*_, **__):

@@ -9,7 +9,7 @@ from hman_control.curves.builtin import builtin_curve
 from hman_control.curves.trace import Trace
 from hman_control.files.curves import load_curve
 from hman_control.training import train
-from tests.analysis.lawful import drift
+from scripts.harness.synthetic import drift
 
 EIGHT = builtin_curve("eight")
 

@@ -1,7 +1,7 @@
 import socket
 
 from hman_control.runtime.messages import Link, frame
-from tests.emulation import eventually
+from scripts.harness.waiting import eventually
 
 
 def test_everything_sent_arrives_in_order_though_the_reader_was_away():

@@ -6,8 +6,8 @@ import pytest
 
 import hman_control as hman
 from hman_control.runtime.simulated_time import SimulatedTime
-from scripts.faults.subject import simulated_model
-from tests.emulation import EmulatorProcess
+from scripts.harness.processes import EmulatorProcess
+from scripts.harness.synthetic import simulated_model
 from tests.rehearsing import tracing
 from tests.wall_clock import retried_if_stalled
 

@@ -1,8 +1,8 @@
 import pytest
 
 import hman_control as hman
-from tests.emulation import eventually
-from tests.server.serving import Served
+from scripts.harness.processes import Served
+from scripts.harness.waiting import eventually
 
 
 @pytest.fixture(scope="session")

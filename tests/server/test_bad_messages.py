@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hman_control import InputError
 from hman_control.server.data_folder import TRIAL, DataFolder
 from hman_control.server.requests import COMMANDS, BadRequest, Request, decode_request
-from tests.server.serving import Plain
+from tests.server.plain_client import Plain
 
 pack = msgpack.packb
 BAD = [

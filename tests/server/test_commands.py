@@ -17,8 +17,8 @@ from hman_control import InputError, RefusedError, RobotError
 from hman_control.control.sample import Sample
 from hman_control.runtime.endpoints import ANY_FREE_PORT
 from hman_control.server import replies, requests
-from tests.emulation import eventually
-from tests.server.serving import Plain
+from scripts.harness.waiting import eventually
+from tests.server.plain_client import Plain
 from tests.support import ROOT
 
 pytestmark = pytest.mark.realtime

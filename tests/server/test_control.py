@@ -13,8 +13,9 @@ import tomli_w
 import hman_control as hman
 from hman_control import InputError, RobotError
 from hman_control.server.requests import NoAnswerError
-from tests.emulation import EmulatorProcess, eventually
-from tests.server.serving import Plain, Served
+from scripts.harness.processes import EmulatorProcess, Served
+from scripts.harness.waiting import eventually
+from tests.server.plain_client import Plain
 
 pytestmark = pytest.mark.realtime
 

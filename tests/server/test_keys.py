@@ -12,7 +12,8 @@ from hman_control.runtime.keys import load_client_keys, load_server_keys
 from hman_control.runtime.sockets import Stream
 from hman_control.server.requests import NoAnswerError
 from hman_control.serving import serve
-from tests.server.serving import Plain, Served
+from scripts.harness.processes import Served
+from tests.server.plain_client import Plain
 from tests.support import hman
 
 

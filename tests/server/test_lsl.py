@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 import pytest
 
 import hman_control as hman
-from tests.support import HMAN
+from scripts.harness.processes import HMAN
 from tests.support import hman as run
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("pylsl"), reason="pylsl is absent")

@@ -4,7 +4,7 @@ import pytest
 
 import hman_control as hman
 from hman_control import InputError, RefusedError
-from tests.emulation import eventually
+from scripts.harness.waiting import eventually
 
 pytestmark = pytest.mark.realtime
 

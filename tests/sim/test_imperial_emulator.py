@@ -11,7 +11,7 @@ from hman_drivers.imperial import protocol
 from hman_sim.emulators.running import RunningEmulator
 from hman_sim.profile import SimProfile
 from hman_sim.settings import Plant
-from tests.emulation import eventually
+from scripts.harness.waiting import eventually
 
 approx = pytest.approx
 PUSH = protocol.ENTER_CURRENT_MODE.packet + protocol.drive(100, 0).packet

@@ -9,8 +9,8 @@ import pytest
 
 from hman_drivers.errors import LinkError
 from hman_drivers.registry import parse_profile
+from scripts.harness.waiting import eventually
 from tests.drivers.ticking import spring
-from tests.emulation import eventually
 
 pytestmark = pytest.mark.realtime
 

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from hman_drivers.errors import InputError, LinkError, RobotError
+from scripts.harness.waiting import eventually
 from tests.drivers.ticking import spring
-from tests.emulation import eventually
 
 approx = pytest.approx
 pytestmark = pytest.mark.realtime

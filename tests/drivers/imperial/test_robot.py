@@ -15,8 +15,8 @@ from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
 from hman_drivers.imperial.pacing import plan_pacing
 from hman_drivers.registry import parse_profile
 from hman_sim.emulators.running import RunningEmulator
+from scripts.harness.waiting import eventually
 from tests.drivers.ticking import Ticker, spring
-from tests.emulation import eventually
 
 approx = pytest.approx
 pytestmark = pytest.mark.realtime

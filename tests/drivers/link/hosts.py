@@ -7,8 +7,8 @@ import time
 from contextlib import closing, contextmanager
 
 from hman_drivers.registry import parse_profile
+from scripts.harness.waiting import eventually
 from tests.drivers.ticking import Ticker, spring
-from tests.emulation import eventually
 
 HOST = """
 import json, sys, time

@@ -9,9 +9,9 @@ from hman_drivers.errors import LinkError, RobotError
 from hman_drivers.registry import parse_profile
 from hman_sim.emulators.running import RunningEmulator
 from hman_sim.profile import SimProfile
+from scripts.harness.waiting import eventually
 from tests.drivers.link.hosts import connect, power, powered
 from tests.drivers.ticking import Ticker
-from tests.emulation import eventually
 
 pytestmark = pytest.mark.realtime
 

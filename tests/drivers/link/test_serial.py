@@ -19,10 +19,11 @@ from hman_drivers.serial_link.frames import FrameReader, encode
 from hman_drivers.serial_link.profile import SerialChannel
 from hman_sim.emulators.running import RunningEmulator
 from hman_sim.emulators.serial import Terminal
+from scripts.harness.processes import EmulatorProcess
+from scripts.harness.waiting import eventually
 from tests.drivers.link.firmware import SOURCE, STRICT, FirmwareBoard, compiler, library
 from tests.drivers.link.hosts import connect, power, powered, powering_process
 from tests.drivers.ticking import Ticker, spring
-from tests.emulation import EmulatorProcess, eventually
 from tests.support import ROOT
 
 pytestmark = pytest.mark.realtime

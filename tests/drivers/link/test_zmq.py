@@ -15,9 +15,9 @@ from hman_drivers.errors import InputError, LinkError, ProtocolError, RobotError
 from hman_drivers.link.messages import Status
 from hman_drivers.registry import parse_profile
 from hman_sim.emulators.running import RunningEmulator
+from scripts.harness.waiting import eventually
 from tests.drivers.link.hosts import connect, power, powered, powering_process
 from tests.drivers.ticking import Ticker, spring
-from tests.emulation import eventually
 from tests.support import ROOT
 
 pytestmark = pytest.mark.realtime

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import hman_control as hman
 from hman_control.files.trials import recorder
 from hman_control.files.trials.metadata import Histogram
-from tests.emulation import eventually
+from scripts.harness.waiting import eventually
 from tests.rehearsing import tracing, vectors
 
 STORED = Path(__file__).parent / "stored"

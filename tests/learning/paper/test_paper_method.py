@@ -19,9 +19,9 @@ from hman_control.learning.paper.tuning import ForecastError
 from hman_control.reports.figures.path import velocity_field, velocity_field_figure
 from hman_control.reports.figures.style import render_figure
 from hman_drivers.errors import InputError
+from scripts.harness.synthetic import lawful
 from scripts.paper.plain_objective import plain_objective
 from scripts.paper.published import SETTINGS
-from tests.analysis.lawful import lawful
 from tests.support import shared, yardstick
 
 EIGHT = builtin_curve("eight")

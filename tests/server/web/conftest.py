@@ -4,8 +4,9 @@ import pytest
 from playwright import sync_api
 
 import hman_control as hman
-from tests.emulation import eventually
-from tests.server.web.pages import CHROMIUM, launch, served
+from scripts.harness.browser import CHROMIUM, launch
+from scripts.harness.processes import served
+from scripts.harness.waiting import eventually
 from tests.support import ROOT
 
 NOTES = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script>"

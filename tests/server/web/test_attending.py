@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 
 import hman_control as hman
 from hman_control.runtime.endpoints import ANY_FREE_PORT
+from scripts.harness.browser import live
+from scripts.harness.processes import Offered
 from tests import support
-from tests.server.web.pages import Offered, live
 from tests.wall_clock import retried_if_stalled
 
 PAGE = "--page", "--publish", ANY_FREE_PORT

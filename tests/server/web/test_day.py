@@ -6,9 +6,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.emulation import eventually
+from scripts.harness.browser import draw_ellipse, live, order, pixel_mapper
+from scripts.harness.processes import Offered
+from scripts.harness.waiting import eventually
 from tests.server.web.conftest import NOTES
-from tests.server.web.pages import Offered, draw_ellipse, live, order, pixel_mapper
 
 pytestmark = pytest.mark.realtime
 

@@ -9,8 +9,9 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.emulation import EmulatorProcess, eventually
-from tests.server.web.pages import live, order, served
+from scripts.harness.browser import live, order
+from scripts.harness.processes import EmulatorProcess, served
+from scripts.harness.waiting import eventually
 from tests.wall_clock import retried_if_stalled
 
 pytestmark = pytest.mark.realtime

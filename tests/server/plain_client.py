@@ -1,45 +1,7 @@
-"""The real `hman serve` on free ports, and a client written from docs/protocol.md alone."""
-
-import subprocess
+"""A client written from docs/protocol.md alone."""
 
 import msgpack
 import zmq
-
-from hman_control import Client
-from hman_control.runtime.endpoints import ANY_FREE_PORT
-from tests.support import HMAN
-
-
-class Served:
-    def __init__(self, data, *options, stdin="", listen=ANY_FREE_PORT):
-        self.data = data
-        command = [*HMAN, "serve", "--data", data, "--listen", listen, "--publish", ANY_FREE_PORT]
-        self.process = subprocess.Popen(
-            [*map(str, command), *map(str, options)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        self.process.stdin.write(stdin)
-        self.process.stdin.close()
-        assert self.process.stdout.readline().startswith("Serving"), self.process.stderr.read()
-        self.endpoint = self.process.stdout.readline().split()[1]
-        self.stream = self.process.stdout.readline().split()[1]
-
-    def client(self, lease_s=2, **options):
-        return Client(self.endpoint, lease_s=lease_s, **options)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        with self.process:
-            self.process.terminate()
-            try:
-                self.process.wait(20)
-            finally:
-                self.process.kill()
 
 
 class Plain:

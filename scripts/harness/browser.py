@@ -1,15 +1,8 @@
-"""The real commands with their page, and a real Chromium that stays off the network."""
+"""A real Chromium that stays off the network, and ways to work the page in it."""
 
 import math
-import re
 import shutil
-import subprocess
 import time
-from urllib.parse import urlsplit
-
-from hman_control.runtime.endpoints import ANY_FREE_PORT
-from tests.server.serving import Served
-from tests.support import HMAN
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 OFFLINE = [
@@ -20,34 +13,6 @@ OFFLINE = [
 
 def launch(playwright, **options):
     return playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE, **options)
-
-
-class Offered(Served):
-    """A command that offers the page. `lines` is all that it printed up to the address."""
-
-    def __init__(self, *arguments):
-        self.process = subprocess.Popen(
-            [*HMAN, *map(str, arguments)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        self.lines = ""
-        while not (found := re.search(r"http://\S+", self.lines)):
-            line = self.process.stdout.readline()
-            assert line, self.process.stderr.read()
-            self.lines += line
-        self.console, self.port = found[0], urlsplit(found[0]).port
-        self.token = self.console.partition("token=")[2]
-        self.participant = self.console.replace("/?", "/participant?")
-        if commands := re.search(r"commands +(\S+)", self.lines):
-            self.endpoint = commands[1]
-
-
-def served(data, *options):
-    ports = "--listen", ANY_FREE_PORT, "--publish", ANY_FREE_PORT
-    return Offered("serve", "--data", data, *ports, *options)
 
 
 def live(page, expression):

@@ -1,11 +1,15 @@
-"""Synthetic traces whose power law is known."""
+"""Traces and a model that need no human data."""
 
+import functools
 import math
+import tempfile
+from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
+import hman_control as hman
 from hman_control.curves.builtin import builtin_curve
 from hman_control.curves.trace import Trace
 
@@ -40,3 +44,12 @@ def lawful(
     wobble = wobble_m * gaussian_filter1d(drift(rng, count, 0.5), 15)
     xy += wobble[:, None] * curve.sample(curve.normals, s)
     return Trace(np.arange(count) / 100, xy, "lawful")
+
+
+@functools.cache
+def simulated_model():
+    """Return a model that is learned from the simulated person."""
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder) / "eight.csv"
+        trial = hman.record("eight", out, robot="sim", laps=5, simulated_time=True, publish=None)
+        return hman.train(trial.trace, "eight")

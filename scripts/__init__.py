@@ -1,0 +1,1 @@
+"""Benchmarks and the fault campaign. Tests may import these; none imports a test."""
