@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+import hman_control
 from scripts.harness.processes import HMAN
 from scripts.harness.shared_data import SHARED, load_yardstick
+from scripts.harness.stalls import abandon_if_stalled
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -29,3 +31,10 @@ def hman(*arguments, cwd=None, stdin=""):
     """Run the real command and return the finished process."""
     command = [*HMAN, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, text=True)
+
+
+def require_completed(done, out, emulator=None):
+    """Assert that a command ran its trial to the end, or raise `HostStalled` if it could not."""
+    if done.returncode == 3 and out.exists():
+        abandon_if_stalled(hman_control.load_trial(out).metadata.ended, emulator)
+    assert done.returncode == 0, done.stderr

@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from tests.support import ROOT
-from tests.wall_clock import retried_if_stalled
+from scripts.harness.stalls import repeated_if_stalled
+from tests.support import ROOT, require_completed
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +19,9 @@ def wheel(tmp_path_factory):
 
 
 @pytest.mark.realtime
-@retried_if_stalled
-def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, wheel):
+@repeated_if_stalled
+def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path_factory, wheel):
+    tmp_path = tmp_path_factory.mktemp("installed")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")
         tops = {name.split("/")[0] for name in archive.namelist() if ".dist-info/" not in name}
@@ -36,7 +37,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, wheel):
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, done.stderr
+    require_completed(done, tmp_path / "made/traced.csv")
     assert (tmp_path / "made/demo.png").read_bytes().startswith(b"\x89PNG")
     assert "laps of ellipse" in done.stdout
 

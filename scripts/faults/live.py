@@ -15,6 +15,7 @@ import psutil
 
 import hman_control as hman
 from scripts.harness.processes import HMAN, EmulatorProcess
+from scripts.harness.stalls import abandon_if_stalled, motors_at_zero, repeated_if_stalled
 from scripts.harness.synthetic import simulated_model
 from scripts.harness.waiting import eventually
 
@@ -52,10 +53,6 @@ except (hman.TrialError, RuntimeError) as error:
     sys.exit(3)
 """
 SCRIPTED = ("emergency_stop", "exception", "blocked_call")
-
-
-class NotPowered(Exception):
-    """The trial ended before the fault could be injected."""
 
 
 @dataclass
@@ -103,8 +100,22 @@ def is_alive(process):
     return False
 
 
+def descendants(process):
+    """Return the processes below this one, and the servo among them unless it has gone."""
+    found = []
+    with suppress(psutil.NoSuchProcess):
+        found = process.children(recursive=True)
+        return found, next((p for p in found if "servo_process" in " ".join(p.cmdline())), None)
+    return found, None
+
+
+@repeated_if_stalled
 def run_case(driver, kind, folder, seed=0):
-    """Trace through an emulator, inject one fault while powered, and return what was seen."""
+    """Trace through an emulator, inject one fault while powered, and return what was seen.
+
+    It starts again if a stall of the host cut the motors first. Any fault that met powered motors
+    is judged.
+    """
     case, model, out = Case(driver, kind), folder / "model.json", folder / "trial.csv"
     hman.save_model(simulated_model(), model, force=True)
     for path in (out, out.with_suffix(".json")):
@@ -126,17 +137,18 @@ def run_case(driver, kind, folder, seed=0):
                 step=lambda: time.sleep(0.05),
                 within=60,
             )
+            children, servo = descendants(supervisor)
+            family += children
             time.sleep(random.Random(seed).uniform(0.3, 0.5))
-            if supervisor.poll() is not None or emulator.do("truth")["zero_since"] is not None:
-                raise NotPowered(supervisor.communicate(timeout=30)[1])
-            family += supervisor.children(recursive=True)
-            servo = next(each for each in family if "servo_process" in " ".join(each.cmdline()))
-            began = time.perf_counter()
-            inject(kind, supervisor, servo, emulator)
-            time.sleep(0.15)
-            if kind == "freeze_supervisor":
-                eventually(lambda: emulator.do("truth")["zero_since"])
-                supervisor.send_signal(signal.SIGCONT)
+            began = math.inf
+            if servo and supervisor.poll() is None and not motors_at_zero(emulator):
+                began = time.perf_counter()
+                with suppress(ProcessLookupError):
+                    inject(kind, supervisor, servo, emulator)
+                time.sleep(0.15)
+                if kind == "freeze_supervisor":
+                    eventually(lambda: motors_at_zero(emulator))
+                    supervisor.send_signal(signal.SIGCONT)
             case.message = supervisor.communicate(timeout=60)[1].strip().splitlines()[-1]
             case.status = supervisor.returncode
             eventually(lambda: not any(map(is_alive, family)))
@@ -144,6 +156,15 @@ def run_case(driver, kind, folder, seed=0):
             for process in filter(is_alive, family):
                 process.kill()
         truth, log = emulator.do("truth"), emulator.log()
+        if truth["peak_force"] > 20:
+            case.violations.append(f"a force of {truth['peak_force']:.1f} N")
+        if began == math.inf or (truth["zero_since"] or math.inf) < began:
+            if not case.violations:
+                assert out.exists(), case.message
+                abandon_if_stalled(hman.load_trial(out).metadata.ended, emulator)
+            if began == math.inf:
+                case.violations.append("the trial ended before the fault")
+                return case
     judge(case, began, truth, log, out)
     return case
 
@@ -156,8 +177,6 @@ def judge(case, began, truth, log, out):
         problems.append("it said that the motors were at zero, and they were not")
     if case.kind not in LINK_FAULTS and case.release == math.inf:
         problems.append("the motors stayed on")
-    if truth["peak_force"] > 20:
-        problems.append(f"a force of {truth['peak_force']:.1f} N")
     if case.status != STATUSES.get(case.kind, 3):
         problems.append(f"exit status {case.status}")
     rows, trial = rows_of(out), hman.load_trial(out)

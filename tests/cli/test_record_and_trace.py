@@ -11,10 +11,10 @@ import zmq
 import hman_control
 from scripts.harness.processes import HMAN, EmulatorProcess
 from scripts.harness.shared_data import SHARED
+from scripts.harness.stalls import motors_at_zero, repeated_if_stalled
 from scripts.harness.synthetic import simulated_model
 from tests.drivers.articares.stand_in import require_dotnet
-from tests.support import hman
-from tests.wall_clock import retried_if_stalled
+from tests.support import hman, require_completed
 
 ANY_PORT = ("--publish", "tcp://127.0.0.1:*")
 
@@ -35,15 +35,15 @@ def free_port():
 
 
 @pytest.mark.realtime
-@retried_if_stalled
-def test_a_plain_subscriber_gets_every_tick_that_is_recorded(tmp_path, model):
-    endpoint, out = f"tcp://127.0.0.1:{free_port()}", tmp_path / "t.csv"
+@repeated_if_stalled
+def test_a_plain_subscriber_gets_every_tick_that_is_recorded(tmp_path_factory, model):
+    endpoint, out = f"tcp://127.0.0.1:{free_port()}", tmp_path_factory.mktemp("stream") / "t.csv"
     command = [*HMAN, "trace", model, "--curve", "eight", "--duration", "1", "--out", out]
     with zmq.Context() as context, context.socket(zmq.SUB) as subscriber:
         subscriber.subscribe(b"")
         subscriber.connect(endpoint)
         done = subprocess.run([*command, "--publish", endpoint], capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        require_completed(done, out)
         messages = []
         while subscriber.poll(200):
             (frame,) = subscriber.recv_multipart()
@@ -58,18 +58,19 @@ def test_a_plain_subscriber_gets_every_tick_that_is_recorded(tmp_path, model):
 
 @pytest.mark.realtime
 @pytest.mark.parametrize("driver", ["imperial", "serial", "zmq", "articares"])
-@retried_if_stalled
-def test_each_driver_records_and_traces_through_its_emulator(tmp_path, model, driver):
+@repeated_if_stalled
+def test_each_driver_records_and_traces_through_its_emulator(tmp_path_factory, model, driver):
     if driver == "articares":
         require_dotnet()
+    tmp_path = tmp_path_factory.mktemp(driver)
     with EmulatorProcess(driver, tmp_path, link_delay_s=0.005) as emulator:
         common = ("--curve", "eight", "--robot", emulator.profile_path, "--centred", *ANY_PORT)
         done = hman("record", *common, "--duration", 0.3, "--out", tmp_path / "r.csv")
-        assert done.returncode == 0, done.stderr
         assert emulator.do("truth")["peak_force"] == 0
+        require_completed(done, tmp_path / "r.csv", emulator)
         done = hman("trace", model, *common, "--duration", 3, "--out", tmp_path / "t.csv", "--yes")
-        assert done.returncode == 0, done.stderr
-        assert emulator.do("truth")["zero_since"] is not None
+        require_completed(done, tmp_path / "t.csv", emulator)
+        assert motors_at_zero(emulator)
     trial = hman_control.load_trial(tmp_path / "t.csv")
     assert trial.summary.tracking_rms_mm < 2
     assert trial.metadata.robot["simulated"]

@@ -1,12 +1,14 @@
 """A quick slice of the fault campaign. Release times are the campaign's to judge, not a test's."""
 
+import signal
 import sys
+import time
 
 import pytest
 
 from scripts.faults import live, simulated
+from scripts.harness.stalls import motors_at_zero
 from tests.drivers.articares.stand_in import require_dotnet
-from tests.wall_clock import retried_if_stalled
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="these faults are POSIX signals")
 
@@ -43,7 +45,6 @@ def test_the_campaign_notices_a_missing_limit(tmp_path, monkeypatch):
         ("articares", "kill_servo", "motors are at zero"),
     ],
 )
-@retried_if_stalled
 def test_the_motors_end_at_zero_and_the_trial_is_kept(tmp_path, driver, kind, says):
     if driver == "articares":
         require_dotnet()
@@ -51,3 +52,38 @@ def test_the_motors_end_at_zero_and_the_trial_is_kept(tmp_path, driver, kind, sa
     assert (case.violations, case.lost) == ([], 0), case
     assert says in case.message, case
     assert case.missing < 1
+
+
+@posix
+@pytest.mark.realtime
+def test_a_stall_before_the_fault_sets_the_scene_again(tmp_path, monkeypatch):
+    descendants = live.descendants
+
+    def stall_once(supervisor):
+        monkeypatch.undo()
+        found = descendants(supervisor)
+        supervisor.send_signal(signal.SIGSTOP)
+        time.sleep(0.2)
+        supervisor.send_signal(signal.SIGCONT)
+        return found
+
+    monkeypatch.setattr(live, "descendants", stall_once)
+    with pytest.warns(UserWarning, match="starts again"):
+        case = live.run_case("imperial", "sigterm", tmp_path)
+    assert (case.violations, case.outcome) == ([], "interrupted"), case
+
+
+@posix
+@pytest.mark.realtime
+def test_motors_that_stay_on_after_a_watchdog_trip_are_not_tried_again(tmp_path, monkeypatch):
+    inject, injected = live.inject, []
+
+    def pull_the_cable_first(kind, supervisor, servo, emulator):
+        emulator.do("silence")
+        injected.append(not motors_at_zero(emulator))
+        inject(kind, supervisor, servo, emulator)
+
+    monkeypatch.setattr(live, "inject", pull_the_cable_first)
+    case = live.run_case("imperial", "freeze_servo", tmp_path)
+    assert "the motors stayed on" in case.violations, case
+    assert injected.count(True) == 1

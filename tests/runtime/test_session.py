@@ -7,9 +7,10 @@ import pytest
 import hman_control as hman
 from hman_control.runtime.simulated_time import SimulatedTime
 from scripts.harness.processes import EmulatorProcess
+from scripts.harness.stalls import abandon_if_stalled, motors_at_zero, repeated_if_stalled
 from scripts.harness.synthetic import simulated_model
+from scripts.harness.waiting import eventually
 from tests.rehearsing import tracing
-from tests.wall_clock import retried_if_stalled
 
 
 def test_a_stop_that_comes_while_reconnecting_still_latches(monkeypatch):
@@ -43,7 +44,7 @@ def test_a_stall_does_not_count_toward_a_recordings_duration(tmp_path):
 
 
 @pytest.mark.realtime
-@retried_if_stalled
+@repeated_if_stalled
 def test_a_failed_reset_does_not_claim_that_the_motors_are_off(tmp_path):
     with (
         EmulatorProcess("imperial", tmp_path) as emulator,
@@ -51,12 +52,15 @@ def test_a_failed_reset_does_not_claim_that_the_motors_are_off(tmp_path):
     ):
         settings, extent = hman.Settings(), hman.Extent(30)
         task = hman.tracing_task(simulated_model(), "ellipse", settings, extent, session.profile)
-        session.start(task, tmp_path / "t.csv")
-        while session.state != "approaching" and not session.fault:
-            session.pump()
+        session.start(task, tmp_path / "t.csv", force=True)
+        eventually(lambda: session.fault or not motors_at_zero(emulator), session.pump)
         emulator.do("silence")
-        with pytest.raises(hman.TrialError, match="MAY STILL BE POWERED"):
+        cut_before_the_silence = motors_at_zero(emulator)
+        with pytest.raises(hman.TrialError) as caught:
             session.wait()
+        if cut_before_the_silence:
+            abandon_if_stalled(caught.value.trial.metadata.ended, emulator)
+        assert "MAY STILL BE POWERED" in str(caught.value)
         with pytest.raises(hman.RobotError):
             session.reset(centred=True)
         assert session.motors_released is False
@@ -70,7 +74,9 @@ session = hman.Session(publish=None)
 task = hman.tracing_task(sys.argv[1], "eight", hman.Settings(), hman.Extent(60), session.profile)
 session.start(task, "interrupted.csv")
 while session.state == "idle":
-    session.pump()
+    time.sleep(0.001)
+if session.fault or session.state == "fault":
+    sys.exit("the trial ended before Ctrl-C")
 try:
     signal.raise_signal(signal.SIGINT)
 except KeyboardInterrupt:
@@ -93,10 +99,13 @@ print(session.state)
 
 @pytest.mark.realtime
 @pytest.mark.skipif(sys.platform == "win32", reason="it forks")
-@retried_if_stalled
-def test_a_session_outside_a_with_block_hears_ctrl_c_and_saves_on_exit(tmp_path):
+@repeated_if_stalled
+def test_a_session_outside_a_with_block_hears_ctrl_c_and_saves_on_exit(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("notebook")
     hman.save_model(simulated_model(), tmp_path / "m.json")
     command = [sys.executable, "-c", NOTEBOOK, "m.json"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    if "ended before Ctrl-C" in done.stderr:
+        abandon_if_stalled(hman.load_trial(tmp_path / "interrupted.csv").metadata.ended)
     assert done.stdout == "interrupted by Ctrl-C\nrecording\n", done.stdout + done.stderr
     assert hman.load_trial(tmp_path / "abandoned.csv").metadata.ended.outcome == "stopped"

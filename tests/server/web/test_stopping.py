@@ -4,6 +4,8 @@ import json
 import os
 import signal
 import sys
+import time
+from contextlib import closing
 
 import psutil
 import pytest
@@ -11,13 +13,15 @@ from playwright.sync_api import expect
 
 from scripts.harness.browser import live, order
 from scripts.harness.processes import EmulatorProcess, served
+from scripts.harness.stalls import abandon_if_stalled, repeated_if_stalled
 from scripts.harness.waiting import eventually
-from tests.wall_clock import retried_if_stalled
 
 pytestmark = pytest.mark.realtime
 
 ASLEEP = "window.setTimeout = window.setInterval = window.requestAnimationFrame = () => 0; 0"
 FREEZE = "setTimeout(() => { for (const t = Date.now(); Date.now() - t < 2000; ); })"
+STOP_ARRIVES, LEASE_ENDS = 1.0, 3.0
+"""Seconds that a page's stop, and its loss, may take to end a trial on a busy host."""
 
 
 def power(page):
@@ -30,7 +34,19 @@ def ended(robot):
     return robot.status().last_trial
 
 
-@retried_if_stalled
+def ended_by(act, robot, within):
+    """Act, and return the trial's end. A watchdog may come first only while the act is under way.
+
+    One that trips any later is covering for an act that failed.
+    """
+    act()
+    acted = time.perf_counter()
+    trial = ended(robot)
+    if time.perf_counter() - acted < within:
+        abandon_if_stalled(trial)
+    return trial
+
+
 def test_the_button_space_and_escape_stop_from_anywhere(visit, shared_server, robot):
     page, other = visit(shared_server.console), visit(shared_server.participant)
     page.click("#labels summary")
@@ -46,6 +62,11 @@ def test_the_button_space_and_escape_stop_from_anywhere(visit, shared_server, ro
         other.evaluate("document.documentElement.requestFullscreen()")
         other.evaluate("document.exitFullscreen()")
 
+    @repeated_if_stalled
+    def stopped_by(way):
+        power(page)
+        return ended_by(way, robot, STOP_ARRIVES)
+
     for way in (
         lambda: page.mouse.click(place["x"] + 9, place["y"] + 9),
         lambda: page.press("#notes", "Space"),
@@ -57,9 +78,7 @@ def test_the_button_space_and_escape_stop_from_anywhere(visit, shared_server, ro
         lambda: in_a_dialog(lambda: other.click("#stop", force=True)),
         from_full_screen,
     ):
-        power(page)
-        way()
-        trial = ended(robot)
+        trial = stopped_by(way)
         assert (trial.outcome, trial.reason) == ("stopped", "a stop from the page"), trial
         assert trial.motors_released
         for each in (page, other):
@@ -78,25 +97,30 @@ def test_a_stop_voids_a_countdown(visit, shared_server, robot):
     assert (status.upcoming, status.trial, status.last_trial) == (None, None, before)
 
 
-@retried_if_stalled
+@repeated_if_stalled
 def test_control_outlasts_timers_but_not_a_freeze_or_a_close(visit, shared_server, robot):
-    page, other = visit(shared_server.console), visit(shared_server.console)
-    power(page)
-    expect(other.locator("#control")).to_contain_text("Watching")
-    with pytest.raises(Exception, match="another page has control"):
-        order(other, "pause")
-    other.close()
-    timer = page.evaluate_handle("({later: setTimeout.bind(window)})")
-    page.evaluate(ASLEEP)
-    page.wait_for_timeout(1500)
-    assert robot.status().trial, robot.status().fault
-    timer.evaluate(f"({{later: setTimeout}}) => {FREEZE}")
-    assert "client (a console page)" in ended(robot).reason
-    power(page)
-    page.close()
-    trial = ended(robot)
-    assert "client (a console page)" in trial.reason
-    assert trial.motors_released
+    eventually(lambda: robot.status().controller is None)
+    with closing(visit(shared_server.console)) as page:
+        with closing(visit(shared_server.console)) as other:
+            power(page)
+            expect(other.locator("#control")).to_contain_text("Watching")
+            with pytest.raises(Exception, match="another page has control"):
+                order(other, "pause")
+        timer = page.evaluate_handle("({later: setTimeout.bind(window)})")
+        page.evaluate(ASLEEP)
+        page.wait_for_timeout(1500)
+        status = robot.status()
+        if status.trial is None:
+            abandon_if_stalled(status.last_trial)
+        assert status.trial, status.fault
+        freeze = f"({{later: setTimeout}}) => {FREEZE}"
+        trial = ended_by(lambda: timer.evaluate(freeze), robot, LEASE_ENDS)
+        assert "client (a console page)" in trial.reason
+        assert trial.motors_released
+        power(page)
+        trial = ended_by(page.close, robot, LEASE_ENDS)
+        assert "client (a console page)" in trial.reason
+        assert trial.motors_released
 
 
 def test_a_recording_outlasts_its_page_and_a_lost_socket_comes_back(visit, shared_server, robot):
