@@ -1,48 +1,52 @@
-# The public API. Type checkers read this file, and so does __init__.py: keep one name to a line.
+# The public API. Type checkers read this file, and so does lazy_loader, in __init__.py.
 
-from hman_control.commissioning.calibrating import calibrate as calibrate
-from hman_control.commissioning.checking import check as check
-from hman_control.commissioning.findings import CalibrationError as CalibrationError
-from hman_control.commissioning.homing import home as home
-from hman_control.control.settings import Extent as Extent
-from hman_control.control.settings import Settings as Settings
-from hman_control.control.tasks import common_slowdown as common_slowdown
-from hman_control.curves.curve import Curve as Curve
-from hman_control.curves.trace import Trace as Trace
-from hman_control.emulation import emulate as emulate
-from hman_control.experiment.analyzing import analyze as analyze
-from hman_control.experiment.folder import VisitFolder as VisitFolder
-from hman_control.experiment.plan import plan_visit as plan_visit
-from hman_control.experiment.spec import recording_task as recording_task
-from hman_control.experiment.spec import tracing_task as tracing_task
-from hman_control.experiment.visit import Visit as Visit
-from hman_control.files.curves import load_curve as load_curve
-from hman_control.files.export.formats import export as export
-from hman_control.files.models import load_model as load_model
-from hman_control.files.models import save_model as save_model
-from hman_control.files.profiles import load_profile as load_profile
-from hman_control.files.traces import read_trace as read_trace
-from hman_control.files.traces import write_trace as write_trace
-from hman_control.files.trials.force import interaction_force as interaction_force
-from hman_control.files.trials.metadata import Labels as Labels
-from hman_control.files.trials.trial import Trial as Trial
-from hman_control.files.trials.trial import TrialError as TrialError
-from hman_control.files.trials.trial import TrialInterrupted as TrialInterrupted
-from hman_control.files.trials.trial import load_trial as load_trial
-from hman_control.generation import generate as generate
-from hman_control.reports.catalogue import describe_curves as describe_curves
-from hman_control.reports.report import report as report
-from hman_control.running import run_visit as run_visit
-from hman_control.runtime.keys import make_keys as make_keys
-from hman_control.runtime.session import Session as Session
-from hman_control.server.client import Client as Client
-from hman_control.server.command_server import CommandServer as CommandServer
-from hman_control.server.lsl import relay_to_lsl as relay_to_lsl
-from hman_control.server.requests import RefusedError as RefusedError
-from hman_control.serving import serve as serve
-from hman_control.training import train as train
-from hman_control.trials import record as record
-from hman_control.trials import trace as trace
-from hman_drivers.errors import HmanError as HmanError
-from hman_drivers.errors import InputError as InputError
-from hman_drivers.errors import RobotError as RobotError
+import hman_drivers.errors
+
+from .commissioning.calibrating import calibrate as calibrate
+from .commissioning.checking import check as check
+from .commissioning.findings import CalibrationError as CalibrationError
+from .commissioning.homing import home as home
+from .control.settings import Extent as Extent
+from .control.settings import Settings as Settings
+from .control.tasks import common_slowdown as common_slowdown
+from .curves.curve import Curve as Curve
+from .curves.trace import Trace as Trace
+from .emulation import emulate as emulate
+from .experiment.analyzing import analyze as analyze
+from .experiment.folder import VisitFolder as VisitFolder
+from .experiment.plan import plan_visit as plan_visit
+from .experiment.spec import recording_task as recording_task
+from .experiment.spec import tracing_task as tracing_task
+from .experiment.visit import Visit as Visit
+from .files.curves import load_curve as load_curve
+from .files.export.formats import export as export
+from .files.models import load_model as load_model
+from .files.models import save_model as save_model
+from .files.profiles import load_profile as load_profile
+from .files.traces import read_trace as read_trace
+from .files.traces import write_trace as write_trace
+from .files.trials.force import interaction_force as interaction_force
+from .files.trials.metadata import Labels as Labels
+from .files.trials.trial import Trial as Trial
+from .files.trials.trial import TrialError as TrialError
+from .files.trials.trial import TrialInterrupted as TrialInterrupted
+from .files.trials.trial import load_trial as load_trial
+from .generation import generate as generate
+from .reports.catalogue import describe_curves as describe_curves
+from .reports.report import report as report
+from .running import run_visit as run_visit
+from .runtime.keys import make_keys as make_keys
+from .runtime.session import Session as Session
+from .server.client import Client as Client
+from .server.command_server import CommandServer as CommandServer
+from .server.lsl import relay_to_lsl as relay_to_lsl
+from .server.requests import RefusedError as RefusedError
+from .serving import serve as serve
+from .training import train as train
+from .trials import record as record
+from .trials import trace as trace
+
+# lazy_loader refuses a `from` import of another package.
+HmanError = hman_drivers.errors.HmanError
+InputError = hman_drivers.errors.InputError
+RobotError = hman_drivers.errors.RobotError

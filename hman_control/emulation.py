@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import tomli_w
+import tomlkit
 
 from hman_control.files.reading import read_toml
 from hman_control.files.writing import PathLike, require_writable, write_atomically
@@ -65,7 +65,7 @@ def emulate(
         files = stack.enter_context(ExitStack())
         running = stack.enter_context(RunningEmulator(driver, world, port=port, curve=shown))
         if write_profile:
-            text = _HEADING + tomli_w.dumps(running.profile)
+            text = _HEADING + tomlkit.dumps(running.profile)
             write_atomically(write_profile, text.encode(), force)
         if log:
             try:

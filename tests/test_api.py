@@ -8,7 +8,10 @@ from tests.support import ROOT
 
 def test_every_name_that_a_type_checker_sees_can_be_imported():
     stub = ast.parse((ROOT / "hman_control/__init__.pyi").read_text(encoding="utf-8"))
-    names = sorted(alias.asname for statement in stub.body for alias in statement.names)
+    imports = [line for line in stub.body if isinstance(line, ast.ImportFrom)]
+    names = [alias.asname for line in imports for alias in line.names]
+    names += [line.targets[0].id for line in stub.body if isinstance(line, ast.Assign)]
+    names.sort()
     assert dir(hman_control) == names
     assert [getattr(hman_control, name).__name__ for name in names] == names
 

@@ -34,9 +34,3 @@ def test_the_subscriber_prints_the_stream():
     subscriber.communicate(timeout=30)
     assert subscriber.returncode == 0
     assert "idle" in lines[1]
-
-
-def test_every_exported_name_exists():
-    assert len(dir(hman)) > 20
-    for name in dir(hman):
-        assert getattr(hman, name).__name__ == name

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-import tomli_w
 import tomlkit
 
 from hman_control.files.reading import MEGABYTE, read_text
@@ -43,7 +42,7 @@ def in_counts(profile: Profile) -> Profile:
 def profile_text(robot: Profile | PathLike) -> str:
     """Return the TOML of what `load_profile` takes."""
     if isinstance(robot, Profile):
-        return tomli_w.dumps(_given(msgspec.to_builtins(robot)))
+        return tomlkit.dumps(_given(msgspec.to_builtins(robot)))
     return 'driver = "sim"\n' if robot == "sim" else read_text(robot, MEGABYTE)
 
 

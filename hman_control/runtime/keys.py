@@ -95,9 +95,11 @@ def _read(path: Path, kind: type[Content]) -> Content:
 
 def _write(path: Path, keys: msgspec.Struct) -> None:
     """Make a new file that, from its first moment, only its owner can read."""
+    import tomlkit  # The servo imports this module, and writes no keys.
+
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(msgspec.toml.encode(keys))
+            file.write(tomlkit.dumps(msgspec.to_builtins(keys)).encode())
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None

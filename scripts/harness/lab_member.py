@@ -4,7 +4,7 @@ import math
 import random
 import subprocess
 
-import tomli_w
+import tomlkit
 
 from scripts.harness.processes import HMAN
 from scripts.harness.waiting import eventually
@@ -43,7 +43,7 @@ def bare_profile(emulator, folder):
     """Write a profile that only says how to reach the emulator, and return its path."""
     keys = "driver", "address", "port", "library"
     path = folder / "start.toml"
-    path.write_text(tomli_w.dumps({k: v for k, v in emulator.profile.items() if k in keys}))
+    path.write_text(tomlkit.dumps({k: v for k, v in emulator.profile.items() if k in keys}))
     return path
 
 

@@ -8,7 +8,7 @@ import sys
 import tomllib
 from urllib.parse import urlsplit
 
-import tomli_w
+import tomlkit
 
 from hman_control import Client
 from hman_control.runtime.endpoints import ANY_FREE_PORT
@@ -25,7 +25,7 @@ class EmulatorProcess:
         self.profile_path = folder / f"{driver}.toml"
         self.log_path = folder / f"{driver}-truth.csv"
         world_path = folder / f"{driver}-world.toml"
-        world_path.write_text(tomli_w.dumps(world))
+        world_path.write_text(tomlkit.dumps(world))
         command = [*HMAN, "emulate", driver, "--port", 0, "--controls", "--force", *options]
         command += ["--world", world_path, "--write-profile", self.profile_path]
         command += ["--log", self.log_path]

@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 
 import pytest
-import tomli_w
+import tomlkit
 
 from hman_control.files.profiles import load_profile
 from hman_sim.emulators.running import RunningEmulator
@@ -88,7 +88,7 @@ def test_homing_needs_consent_and_restores_the_gains_that_it_depends_on(tmp_path
     with RunningEmulator("imperial", SimProfile(plant=Plant(start_m=(-0.167, -0.162)))) as running:
         running.emulator.firmware.gains = [0, 0, 0]
         path = tmp_path / "robot.toml"
-        path.write_text(tomli_w.dumps({"driver": "imperial", "address": running.address}))
+        path.write_text(tomlkit.dumps({"driver": "imperial", "address": running.address}))
         assert hman("home", "--robot", path).returncode == 2
         assert running.emulator.visits == 0
         done = hman("home", "--robot", path, stdin="y\n")

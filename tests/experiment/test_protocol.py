@@ -3,7 +3,7 @@ from contextlib import suppress
 from shutil import copy
 
 import pytest
-import tomli_w
+import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -127,5 +127,5 @@ def test_no_value_anywhere_gives_a_traceback(tmp_path_factory, data, value):
     table[data.draw(st.sampled_from(sorted(table)))] = value
     with suppress(InputError):
         assert load_protocol(
-            written(tmp_path_factory.getbasetemp(), tomli_w.dumps(document))
+            written(tmp_path_factory.getbasetemp(), tomlkit.dumps(document))
         ).blocks

@@ -8,7 +8,7 @@ import time
 import numpy as np
 import psutil
 import pytest
-import tomli_w
+import tomlkit
 
 import hman_control as hman
 from hman_control import InputError, RobotError
@@ -158,7 +158,7 @@ def test_a_signal_saves_the_trial_and_exits_130(data, name):
 def test_a_real_robot_needs_consent_and_centring_on_each_connection(data, tmp_path):
     with EmulatorProcess("imperial", tmp_path) as emulator:
         profile = tmp_path / "robot.toml"
-        profile.write_text(tomli_w.dumps(emulator.profile | {"origin": "handle"}))
+        profile.write_text(tomlkit.dumps(emulator.profile | {"origin": "handle"}))
         with Served(data, "--robot", profile, stdin="n\ny\n") as server, server.client() as client:
             client.load_curve("ellipse")
             assert not client.status().robot.may_power
