@@ -17,7 +17,7 @@ import hman_control as hman
 from hman_control.control.sample import Sample, ServoState
 from hman_control.curves.alignment import align
 from hman_control.runtime import messages
-from hman_control.runtime.simulated_time import Rehearsal
+from hman_control.runtime.simulated_time import SimulatedTime
 from hman_drivers.profile import Limits
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
@@ -93,7 +93,7 @@ def run(model, curve, settings, profile, laps):
             samples.append((report.x, report.y, report.ref_x, report.ref_y, report.laps))
             forces.append(math.hypot(*world.person_force))
 
-    rehearsal = Rehearsal(messages.Setup(profile, 0.01, None, False), take, lambda _: None)
+    rehearsal = SimulatedTime(messages.Setup(profile, 0.01, None, False), take, lambda _: None)
     world = rehearsal.servo.robot.world
     rehearsal.send(messages.Start(task))
     while not endings and not (samples and samples[-1][4] >= laps - 0.5):
