@@ -15,7 +15,7 @@ import numpy as np
 from hman_control.api import generate, train
 from hman_control.curves.tracker import closest_arc
 from hman_control.files.curves import load_curve
-from tests.analysis.lawful import lawful
+from scripts.harness.synthetic import lawful
 
 DT, STEPS, ROUNDS = 0.01, 200, 100
 

@@ -1,15 +1,16 @@
 """Helpers that tests share: the reference data beside the checkout, and the real command."""
 
-import importlib.util
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+import hman_control
+from scripts.harness.processes import HMAN
+from scripts.harness.shared_data import SHARED, load_yardstick
+from scripts.harness.stalls import abandon_if_stalled
+
 ROOT = Path(__file__).resolve().parents[1]
-SHARED = ROOT.parent / "shared"
-HMAN = [sys.executable, "-m", "hman_control"]
 
 
 def shared(relative):
@@ -21,14 +22,19 @@ def shared(relative):
 
 
 def yardstick():
-    """Return the independent scoring module, loaded in place."""
-    spec = importlib.util.spec_from_file_location("yardstick", shared("tools/yardstick.py"))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    """Return the independent scoring module, skipping the test where it is absent."""
+    shared("tools/yardstick.py")
+    return load_yardstick()
 
 
 def hman(*arguments, cwd=None, stdin=""):
     """Run the real command and return the finished process."""
     command = [*HMAN, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, text=True)
+
+
+def require_completed(done, out, emulator=None):
+    """Assert that a command ran its trial to the end, or raise `HostStalled` if it could not."""
+    if done.returncode == 3 and out.exists():
+        abandon_if_stalled(hman_control.load_trial(out).metadata.ended, emulator)
+    assert done.returncode == 0, done.stderr

@@ -5,7 +5,7 @@ from hman_control.api import generate, train
 from hman_control.curves.builtin import builtin_curve
 from hman_control.curves.trace import Trace
 from hman_drivers.errors import InputError
-from tests.analysis.lawful import lawful
+from scripts.harness.synthetic import lawful
 from tests.learning.people import EIGHT, awkward, habit, habit_error, model, speeds, traced
 
 

@@ -89,9 +89,8 @@ def calibrate(
         force=force,
     )
     print(f"Saved {out}:")
-    for key in ("metres_per_count", "newtons_at_full_drive"):
-        if hasattr(profile, key):
-            print(f"  {key} = {getattr(profile, key):g}")
+    for key, value in profile.scale_keys().items():
+        print(f"  {key} = {value:g}")
     for key in ("mass_kg", "viscous_n_s_per_m", "coulomb_n"):
         print(f"  {key} = {list(getattr(profile.dynamics, key))}")
     print(f"Next: hman check --robot {out}")

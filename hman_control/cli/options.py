@@ -24,7 +24,7 @@ ModelName = Annotated[
     str | None,
     Argument(
         metavar="[MODEL]",
-        help="A MODEL.json from `hman train`, or your own as FILE.py:NAME. Without one, give --lap-s.",
+        help="From `hman train`, or your own as FILE.py:NAME. Without one, give --lap-s.",
     ),
 ]
 CurveName = Annotated[
@@ -82,7 +82,7 @@ def _parameter(option: TrialOption) -> inspect.Parameter:
 
 
 def parameters_from(typed: list[str] | None) -> dict[str, object]:
-    """Return NAME=VALUE pairs as a table. A value is a number, true, false, a list, or else text."""
+    """Return NAME=VALUE pairs as a table. A value is a number, true, false, a list or text."""
     table: dict[str, object] = {}
     for pair in typed or ():
         name, equals, value = (part.strip() for part in pair.partition("="))

@@ -82,12 +82,16 @@ class Procedure:
     def watch(self, seconds: float) -> list[Sample]:
         """Return the samples of the next few seconds, with the motors off."""
         session, samples = self.session, list[Sample]()
+
+        def step() -> bool:
+            if not session.connected:
+                raise RobotError(session.fault)
+            session.pump()
+            return len(samples) < 2 or samples[-1].clock - samples[0].clock < seconds
+
         session.on_sample = samples.append
         try:
-            while len(samples) < 2 or samples[-1].clock - samples[0].clock < seconds:
-                if not session.connected:
-                    raise RobotError(session.fault)
-                session.pump()
+            session.drive(step)
         finally:
             session.on_sample = None
         return samples[:]

@@ -86,7 +86,7 @@ class TrialRunner:
         remote: bool = False,
         **session: Any,
     ) -> "TrialRunner":
-        """Get the consent that a real robot needs, and then open a `Session`, to be closed later."""
+        """Get the consent that a real robot needs, then open a `Session`. The caller closes it."""
         if powered:
             require_power(profile, confirmed, ask)
         require_centred(profile, centred, ask)
@@ -111,7 +111,7 @@ class TrialRunner:
 
     @property
     def may_be_powered(self) -> bool:
-        """Whether the motors are on or just coming on. Whoever ends a lease asks this afterwards."""
+        """Whether the motors are on or just coming on. Ask this only after ending a lease."""
         starting = self.state == "starting" and self.upcoming != "record"
         return starting or self.session.motors_released is None
 

@@ -15,7 +15,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -146,9 +146,8 @@ def _unpacked(path: list[str], content: bytes) -> Any:
 def _called_with(find: Callable[[], Any], keywords: dict[str, Any]) -> FieldFunction:
     found = find()
     if inspect.isclass(found):
-        instance: FieldFunction = found(**keywords)
-        return instance
-    return partial(found, **keywords) if keywords else found
+        return cast(FieldFunction, found(**keywords))
+    return cast(FieldFunction, partial(found, **keywords) if keywords else found)
 
 
 def _from_file(role: str, source: Any, folder: Path, method: str) -> tuple[Any, Origin, Origin]:

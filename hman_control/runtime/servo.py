@@ -22,7 +22,6 @@ from hman_control.runtime import messages
 from hman_control.runtime.sockets import Stream
 from hman_drivers.errors import HmanError, RobotError
 from hman_drivers.robot import Clock, Impedance, Robot
-from hman_sim.robot import SimRobot
 
 NO_FORCE = Impedance(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 POWERED = Controller, ProbeController
@@ -47,6 +46,7 @@ class Servo:
     ) -> None:
         self.robot, self._stream, self._clock, self._report = robot, stream, clock, report
         self._robot_model = RobotModel(setup.profile, robot.description, setup.period)
+        self.simulation = setup.profile.simulation(robot)
         self._publish_idle = setup.publish_idle
         self._person_force = PersonForce(self._robot_model)
         self._state = robot.read()
@@ -147,11 +147,11 @@ class Servo:
                 self._report(messages.Latched(None))
             case messages.Mark(text):
                 self._note("mark", text)
-            case messages.Point(place) if isinstance(self.robot, SimRobot):
+            case messages.Point(place) if self.simulation:
                 if place is None:
-                    self.robot.let_go()
+                    self.simulation.let_go()
                 else:
-                    self.robot.point_at(*place)
+                    self.simulation.point_at(*place)
 
     def _start(self, task: Task) -> None:
         if self._fault is not None:
@@ -160,8 +160,8 @@ class Servo:
         if not gc.isenabled():  # The servo process collects only here, with the motors off.
             gc.collect()
         if (curve := task.curve) is not None:
-            if isinstance(self.robot, SimRobot):
-                self.robot.show(curve.points, curve.closed, isinstance(task, TracingTask))
+            if self.simulation:
+                self.simulation.show(curve.points, curve.closed, isinstance(task, TracingTask))
             curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
         self._state = self.robot.read()  # After such a pause, a driver waits for a fresh reading.
         if isinstance(task, TracingTask):
@@ -189,8 +189,8 @@ class Servo:
                 self._ending = Ending("fault", self.gone)
                 return
         self._ending = Ending(outcome, reason, motors_released=True)
-        if isinstance(self.robot, SimRobot):
-            self.robot.hide()
+        if self.simulation:
+            self.simulation.hide()
 
     def _fail(self, error: BaseException) -> str:
         """Cut the motors, and return the reason."""

@@ -19,7 +19,7 @@ MOST_EVENTS = 10_000
 
 
 class Dispatcher:
-    """The answerer of requests. Whatever takes a while goes to the `Steering`, on another thread."""
+    """The answerer of requests. What takes a while goes to the `Steering`, on another thread."""
 
     def __init__(self, session: Session, steering: Steering | None, board: StatusSource) -> None:
         self._session, self._steering, self._board = session, steering, board

@@ -34,7 +34,7 @@ class EventWatch:
     def __init__(self, client: Client, endpoint: str, stream: str) -> None:
         self._client, self._endpoint, self._stream = client, endpoint, stream
         self._events: list[EventInfo] = []
-        self._last: Event | None = None
+        self._last: EventInfo | None = None
         self._met, self._is_ours = 0.0, False
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="hman_events", daemon=True)

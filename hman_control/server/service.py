@@ -101,11 +101,12 @@ class Service(Steering):
         finally:
             self.busy -= {activity}
 
-    def _load_curve(self, request: requests.LoadCurve, asked: GoAhead) -> Steps[None]:
+    def _load_curve(self, request: requests.LoadCurve, asked: GoAhead) -> Steps[object]:
         job = self._planner.submit(jobs.read_curve, request, self.data)
         self._curve = yield from awaited(job, partial(require_lease, asked))
         if self.visit is None:
             self.next_curve = self._curve
+        return None
 
     def _load_model(self, request: requests.LoadModel, asked: GoAhead) -> Steps[replies.ModelInfo]:
         job = self._planner.submit(jobs.read_model, request, self.data)

@@ -40,7 +40,7 @@ def data_in(out):
 @pytest.mark.skipif(sys.platform == "win32", reason="it uses SIGKILL")
 def test_a_visit_survives_being_killed_anywhere(tmp_path):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([crashes.__name__, "pandas"])
+    context.set_forkserver_preload([crashes.__name__])
     plan, out, before = rehearsal(tmp_path, STUDY, force_n=8), tmp_path / "visit", {}
     for crash in CRASHES:
         process = context.Process(target=crashes.rehearse, args=(plan.protocol.path, out, *crash))

@@ -8,13 +8,14 @@ import time
 import numpy as np
 import psutil
 import pytest
-import tomli_w
+import tomlkit
 
 import hman_control as hman
 from hman_control import InputError, RobotError
 from hman_control.server.requests import NoAnswerError
-from tests.emulation import EmulatorProcess, eventually
-from tests.server.serving import Plain, Served
+from scripts.harness.processes import EmulatorProcess, Served
+from scripts.harness.waiting import eventually
+from tests.server.plain_client import Plain
 
 pytestmark = pytest.mark.realtime
 
@@ -157,7 +158,7 @@ def test_a_signal_saves_the_trial_and_exits_130(data, name):
 def test_a_real_robot_needs_consent_and_centring_on_each_connection(data, tmp_path):
     with EmulatorProcess("imperial", tmp_path) as emulator:
         profile = tmp_path / "robot.toml"
-        profile.write_text(tomli_w.dumps(emulator.profile | {"origin": "handle"}))
+        profile.write_text(tomlkit.dumps(emulator.profile | {"origin": "handle"}))
         with Served(data, "--robot", profile, stdin="n\ny\n") as server, server.client() as client:
             client.load_curve("ellipse")
             assert not client.status().robot.may_power

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hman_control.arrays import Array
-from hman_control.control.sample import Channel, described
+from hman_control.control.sample import Column, described
 from hman_control.files.export.exported import Exported
 from hman_control.files.reading import MEGABYTE, read_bytes, read_text
 from hman_control.files.tables import BLOCK_LINES, inert
@@ -46,9 +46,10 @@ def recording_files(each: Exported, task: str, fingerprint: str) -> dict[str, It
     rows = [
         ("name", "component", "type", "tracked_point", "units", "reference_frame", "description")
     ]
-    for name, (description, units, kind, component, point) in channels.items():
-        frame = MISSING if component == MISSING else "workspace"
-        rows.append((name, component, kind, point, units, frame, description))
+    for name, column in channels.items():
+        frame = MISSING if column.component == MISSING else "workspace"
+        kind = column.component, column.type, column.tracked_point, column.units
+        rows.append((name, *kind, frame, column.description))
     sidecar = _sidecar(each, task, columns["t"], list(channels.values()))
     return {
         "motion.tsv": _samples(columns),
@@ -94,7 +95,7 @@ def _events(each: Exported, end: float) -> list[tuple[float, float, str, str]]:
     return rows[::-1]
 
 
-def _sidecar(each: Exported, task: str, t: Array, channels: list[Channel]) -> dict[str, Any]:
+def _sidecar(each: Exported, task: str, t: Array, channels: list[Column]) -> dict[str, Any]:
     metadata, duration = each.trial.metadata, float(t[-1] - t[0])
     effective = round((len(t) - 1) / duration, 6)
     how = "with the motors off"
