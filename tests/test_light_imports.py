@@ -32,22 +32,30 @@ def test_a_planned_task_unpickles_and_steps_with_numpy_alone(method, tmp_path):
     assert not loaded & {"scipy", "pandas", "matplotlib"}
 
 
-@pytest.mark.parametrize("name", ["analyze", "export"])
-def test_reading_a_visits_trials_loads_nothing_that_runs_one(name):
-    loaded = modules_after(f"from hman_control import {name}")
+@pytest.mark.parametrize("module", ["experiment.analyzing", "files.export.formats"])
+def test_reading_a_visits_trials_loads_nothing_that_runs_one(module):
+    loaded = modules_after(f"import hman_control.api, hman_control.{module}")
     assert "hman_control.files.visits" in loaded
-    assert not loaded & {"zmq", "hman_control.runtime.session", "hman_control.training"}
+    assert not loaded & {"zmq", "hman_control.runtime.session", "hman_control.learning.style"}
 
 
 def test_a_visit_is_read_and_begun_without_scipy():
-    loaded = modules_after("from hman_control import plan_visit, run_visit")
-    assert "hman_control.training" in loaded
+    loaded = modules_after("from hman_control import Visit, plan_visit, run_visit")
+    assert "hman_control.experiment.preparation" in loaded
     assert "scipy" not in loaded
+
+
+def test_the_help_of_every_command_needs_no_numpy():
+    loaded = modules_after(
+        "from hman_control.cli import main\nmain.build_app(tuple(main.COMMANDS))"
+    )
+    assert "hman_control.control.settings" in loaded
+    assert not loaded & {"numpy", "zmq"}
 
 
 def test_generating_loads_only_the_banded_solver_of_scipy():
     loaded = modules_after(
         "from hman_control import generate\ngenerate(sys.argv[1], 'eight')", MODELS / "style-1.json"
     )
-    assert "hman_control.generation" in loaded
+    assert "hman_control.control.speed_profiles" in loaded
     assert not loaded & {"scipy.optimize", "scipy.interpolate", "scipy.fft", "pandas", "matplotlib"}

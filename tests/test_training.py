@@ -123,7 +123,7 @@ def test_unusable_requests_name_their_cause():
         ("0 traces", [], EIGHT, {}),
         ("3 traces and 2 curves", [trace] * 3, [EIGHT] * 2, {}),
         ("style, paper", trace, EIGHT, {"method": "dmp"}),
-        ("only for --method paper", trace, EIGHT, {"activation": "tanh"}),
+        ("is for --method paper", trace, EIGHT, {"activation": "tanh"}),
     ]:
         with pytest.raises(InputError, match=cause):
             train(traces, curves, **options)

@@ -20,7 +20,7 @@ def test_profiles_share_the_learned_lap_time_and_path(name, method, path):
     curve = builtin_curve(name)
     learned, *others = (
         dry_run(
-            generator_for(model(method), curve, hman.Settings(path=path, profile=profile)),
+            generator_for(model(method), curve, hman.Settings(path=path, profile=profile))[0],
             3 if curve.closed else 1,
         )
         for profile in PROFILES
@@ -51,7 +51,9 @@ def test_generated_speed_has_the_exponent(profile, exponent, slope):
 
 
 def test_seeking_gives_the_motion_of_a_run():
-    generator = generator_for(model(), ELLIPSE, hman.Settings(path="personal", profile="inverse"))
+    generator = generator_for(model(), ELLIPSE, hman.Settings(path="personal", profile="inverse"))[
+        0
+    ]
     motion = generator.step(7.3)
     assert generator.seek(generator.s) == pytest.approx(motion, abs=1e-6)
 

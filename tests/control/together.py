@@ -44,12 +44,12 @@ class Together:
         self.task = tracing_task(of or model(), curve, self.settings, extent, robot)
         self.period, self.ended, self._rows = 1 / rate, None, []
         setup = messages.Setup(robot, self.period, None, False)
-        self._rehearsal = SimulatedTime(setup, self._take, lambda _: None)
-        self.send, self.world = self._rehearsal.send, self._rehearsal.servo.robot.world
+        self._simulated = SimulatedTime(setup, self._take, lambda _: None)
+        self.send, self.world = self._simulated.send, self._simulated.servo.robot.world
         self.send(messages.Start(self.task))
         while not self.ended and not (self._rows and self.last.state_code == ServoState.TRACING):
-            self._rehearsal.advance()
-        self.controller = self._rehearsal.servo._controller
+            self._simulated.advance()
+        self.controller = self._simulated.servo._controller
 
     def _take(self, report):
         if isinstance(report, messages.Ended):
@@ -65,7 +65,7 @@ class Together:
         while not self.ended and self.last.t < end - 1e-9 and self.last.laps < laps:
             if each_tick:
                 each_tick(self.last.t - self._rows[first][0].t)
-            self._rehearsal.advance()
+            self._simulated.advance()
         assert not self.ended or self.ended.ending.outcome != "fault", self.ended.ending.reason
         return Stretch(self._rows[first:])
 
@@ -88,7 +88,7 @@ class Stretch:
     def __init__(self, rows):
         samples = np.array([msgspec.structs.astuple(sample)[:17] for sample, _ in rows])
         names = Sample.__struct_fields__
-        self.t, self.laps = samples[:, 1], np.array([sample.laps for sample, _ in rows])
+        self.t, self.laps = samples[:, 0], np.array([sample.laps for sample, _ in rows])
 
         def pair(name):
             return samples[:, names.index(name)] + 1j * samples[:, names.index(name) + 1]

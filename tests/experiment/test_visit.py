@@ -5,7 +5,7 @@ import pytest
 
 from hman_control import InputError, RobotError, Session, Visit, VisitFolder, load_trial, run_visit
 from hman_control.experiment import preparation
-from hman_control.experiment.runner import Gate
+from hman_control.experiment.visit import needs_operator
 from tests.experiment.protocols import (
     RECORDINGS,
     STUDY,
@@ -73,20 +73,10 @@ def test_a_pause_lets_the_trial_end_and_cancels_a_countdown(tmp_path, out):
 def test_on_a_real_robot_hands_off_and_on_again_wait_even_with_automatic_advance(tmp_path, out):
     blocks = ("", "hands_off = true\nrepeats = 2", "repeats = 2")
     text = STORED + "".join(f'[[block]]\ndo = "trace"\n{keys}\n' for keys in blocks)
-    trials, gate, states = rehearsal(tmp_path, text).trials, Gate("auto", 3, simulated=False), []
-    for step in trials:
-        states.append(gate.state(step, 0))
-        gate.passed(step, 0)
-    assert states == ["countdown", "waiting", "waiting", "waiting", "countdown"]
+    trials = rehearsal(tmp_path, text).trials
+    waits = [needs_operator(*pair, "auto") for pair in zip(trials, [None, *trials], strict=False)]
+    assert waits == [False, True, True, True, False]
     assert trials[1].condition.instructions.startswith("Let go")
-
-
-def test_a_program_that_was_suspended_does_not_start_a_trial_on_waking(tmp_path):
-    step, gate = rehearsal(tmp_path, RECORDINGS).trials[0], Gate("auto", 3, simulated=False)
-    gate.look(0)
-    assert gate.state(step, 0) == "countdown"
-    gate.look(60)
-    assert gate.state(step, 60) == "waiting"
 
 
 @pytest.mark.parametrize("during", ["countdown", "running"])
@@ -142,13 +132,13 @@ def test_redo_and_skip_keep_their_reasons_as_text(tmp_path, out):
 def test_a_redone_recording_is_trained_on_instead_until_the_model_is_used(
     tmp_path, out, monkeypatch
 ):
-    seen, train = [], preparation.train
+    seen, train = [], preparation.train_model
 
     def watched(traces, *arguments, **keys):
         seen.append((len(traces), visit.session.task, threading.current_thread()))
         return train(traces, *arguments, **keys)
 
-    monkeypatch.setattr(preparation, "train", watched)
+    monkeypatch.setattr(preparation, "train_model", watched)
     with stepping(rehearsal(tmp_path, STUDY), out) as visit:
         until(visit, "countdown", trial=3)
         visit.redo("looked away")

@@ -22,7 +22,9 @@ from tests.support import hman
 )
 def test_another_address_needs_keys(host, monkeypatch, tmp_path):
     monkeypatch.setattr(zmq, "Context", lambda: pytest.fail("a socket was about to be made"))
-    monkeypatch.setattr("hman_control.serving.Session", lambda *_, **__: pytest.fail("connected"))
+    monkeypatch.setattr(
+        "hman_control.experiment.runner.Session", lambda *_, **__: pytest.fail("connected")
+    )
     endpoint = f"tcp://{host}:9000"
     for refused in (
         lambda: Stream(endpoint),

@@ -60,7 +60,7 @@ def test_an_absent_or_limp_person_is_brought_round_with_no_fading(who, curve, me
     assert trial.ended.ending.outcome == "completed"
     assert run.laps[-1] > (2 if curve == "eight" else 0.99)
     assert np.abs(run.xy - run.ref).max() < 0.018
-    assert trial.controller.help_level == 1
+    assert trial.last.help == 1
 
 
 def test_it_waits_for_a_person_who_holds_back():
@@ -75,11 +75,11 @@ def test_help_fades_for_a_good_person_and_returns_when_they_let_go():
     hand = steering(trial, 1.0)
     for lap in range(4):
         trial.run(laps=lap + 0.9, each_tick=hand)
-        levels.append(trial.controller.help_level)
+        levels.append(trial.last.help)
     assert levels == pytest.approx([1, 0.7, 0.49, 0.343])
     trial.world.person.let_go()
     trial.run(laps=5.8)
-    assert trial.controller.help_level == 1
+    assert trial.last.help == 1
 
 
 def levels_after(shares, fades=True):

@@ -24,6 +24,7 @@ export function instructions(status) {
   if (countdown(status)) return "Get ready.";
   if (upcoming)
     return upcoming.kind === "record" ? "Take the handle to the ring." : "Hold the handle.";
+  if (state === "tracing" && status.trial?.settings.mode === "free") return WHILE.recording;
   return WHILE[state] ?? "";
 }
 

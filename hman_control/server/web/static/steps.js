@@ -128,7 +128,7 @@ watch((status) => {
   const possible = {
     record: true,
     train: Boolean(recording),
-    trace: status.model && robot.may_power,
+    trace: (status.model || status.settings.lap_s) && robot.may_power,
   };
   const active = status.trial?.kind ?? countdown(status)?.kind ?? nextStep(status);
   for (const step in possible) {
