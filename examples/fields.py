@@ -23,5 +23,6 @@ def force_channel(tick, stiffness=1000.0, damping=40.0):
     speed = math.hypot(tick.ref_vx, tick.ref_vy) or 1.0
     left_x, left_y = -tick.ref_vy / speed, tick.ref_vx / speed
     aside = (tick.x - tick.ref_x) * left_x + (tick.y - tick.ref_y) * left_y
+    aside = min(max(aside, -0.008), 0.008)  # A hand that is far from the path is drawn in gently.
     force = -stiffness * aside - damping * (tick.vx * left_x + tick.vy * left_y)
     return force * left_x, force * left_y

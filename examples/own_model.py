@@ -1,4 +1,4 @@
-"""A reference generator of your own: it moves in surges, as a hand does after a stroke.
+"""A reference generator of your own: it moves in surges, like submovements.
 
 hman trace own_model.py:Surging --curve ellipse --laps 3 --out t.csv
 """

@@ -1,5 +1,6 @@
 """Helpers that tests share: the reference data beside the checkout, and the real command."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -38,3 +39,9 @@ def require_completed(done, out, emulator=None):
     if done.returncode == 3 and out.exists():
         abandon_if_stalled(hman_control.load_trial(out).metadata.ended, emulator)
     assert done.returncode == 0, done.stderr
+
+
+def example(start, page="extending.md"):
+    """Return the block of code in the manual that begins with some text."""
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.search(rf"```\w+\n({re.escape(start)}.*?)```", text, re.DOTALL)[1]

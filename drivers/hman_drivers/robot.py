@@ -120,8 +120,11 @@ class Robot(Protocol):
 class Simulation(Protocol):
     """The simulated person at a simulated robot. `Profile.simulation` gives it."""
 
-    def show(self, points: "ArrayLike", closed: bool, powered: bool) -> None:
-        """Show the person the curve of a trial that starts now, as rows of x, y."""
+    def show(self, points: "ArrayLike", closed: bool, powered: bool, guided: bool) -> None:
+        """Show the person the curve of a trial that starts now, as rows of x, y.
+
+        Unless it is `guided`, they must find the curve and move the robot by themselves.
+        """
 
     def hide(self) -> None:
         """Tell the person that the trial is over."""

@@ -102,9 +102,10 @@ def trial_text(trial: Trial) -> str:
     if summary.tracking_rms_mm is not None:
         stiffness = settings["applied_stiffness_n_per_m"]
         capped = ", the most that is stable" if stiffness < settings["stiffness_n_per_m"] else ""
+        spring = f" at {stiffness:.0f} N/m{capped}" if stiffness else ""
         lines.append(
-            f"  {summary.tracking_rms_mm:.2f} mm RMS from the reference at {stiffness:.0f} N/m"
-            f"{capped}; peak force {summary.peak_force_n:.1f} N"
+            f"  {summary.tracking_rms_mm:.2f} mm RMS from the reference{spring}"
+            f"; peak force {summary.peak_force_n:.1f} N"
         )
     if timing is not None:
         lines.append(

@@ -56,7 +56,8 @@ class Controller:
         self._settings = settings
         self._gains = self._robot.gains(settings.stiffness_n_per_m, settings.damping_n_s_per_m)
         if switched and not self._mode.on_curve:
-            self._resume(state)
+            s, near = self._closest(state)
+            (self._enter_mode if near else self._approach)(state, s)
         elif switched:
             self._enter_mode(state, self._mode.s)
         else:
@@ -145,14 +146,16 @@ class Controller:
         if self.elapsed == 0 or not mode.on_curve:
             self._begin(state, self._mode.s)
             return
+        s, near = self._closest(state)
+        # An approach heads for one point, so it would fight a person who has traced on.
+        (self._set_off if near and not mode.leads else self._approach)(state, s)
+
+    def _closest(self, state: State) -> tuple[float, bool]:
+        """Return the progress at the closest point of the path, and whether that is near."""
         track = self._task.plan.track
         distance = closest_arc(track.path, state.x, state.y, track.distance_at(self._mode.place()))
         x, y, _, _, _ = track.path.at(distance)
-        # An approach heads for one point, so it would fight a person who has traced on.
-        if not mode.leads and math.hypot(x - state.x, y - state.y) < NEAR:
-            self._set_off(state, track.progress_at(distance))
-        else:
-            self._approach(state, track.progress_at(distance))
+        return track.progress_at(distance), math.hypot(x - state.x, y - state.y) < NEAR
 
     def _set_off(self, state: State, s: float) -> None:
         self.servo_state, self.drive = ServoState.TRACING, Ramp(1.0, 0.5)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hman_control.arrays import Array
-from hman_control.control.robot_model import RobotModel, walls_of
+from hman_control.control.robot_model import RobotModel, top_speed, walls_of
 from hman_control.control.settings import Settings
 from hman_control.control.speed_profiles import (
     STEP,
@@ -87,7 +87,6 @@ class Plan:
         One factor slows the whole lap, so that the speed profile keeps its learned shape.
         """
         limits, dynamics = robot.profile.limits, robot.profile.dynamics
-        speed_limit = min(limits.reference_speed_m_per_s, 0.8 * limits.handle_speed_m_per_s)
         acceleration = max(self.peak_acceleration, 1e-9)
         # The bare robot needs inertia·tempo² + drag·tempo + Coulomb friction.
         inertia = max(dynamics.mass_kg) * acceleration
@@ -98,7 +97,7 @@ class Plan:
                 f"a force limit of {robot.force_limit:.1f} N cannot overcome this robot's friction"
             )
         return min(
-            HEADROOM * speed_limit / self.peak_speed,
+            HEADROOM * top_speed(robot.profile) / self.peak_speed,
             math.sqrt(HEADROOM * limits.reference_acceleration_m_per_s2 / acceleration),
             (math.sqrt(drag**2 + 4 * inertia * spare) - drag) / (2 * inertia),
         )

@@ -143,8 +143,9 @@ class FieldForce:
             self._origin.blame(error)
         try:
             fx, fy = answer
-            if math.isfinite(fx) and math.isfinite(fy):
-                return float(fx), float(fy), level
+            fx, fy = float(+fx), float(+fy)  # Text has no sign.
+            if abs(fx) + abs(fy) < 1e100:  # Beyond that, the safety stage's sums could overflow.
+                return fx, fy, level
         except (TypeError, ValueError, OverflowError):
             pass
         return self._origin.refuse(answer, "two finite forces (fx, fy)")

@@ -32,6 +32,11 @@ def held_stable(stiffness: float, damping: float, caps: Gains, delay: float) -> 
     return Gains(stiffness, min(max(damping, 2 * stiffness * delay), caps.damping))
 
 
+def top_speed(profile: Profile) -> float:
+    """Return the fastest that the robot may move the hand: short of the speed that trips."""
+    return min(profile.limits.reference_speed_m_per_s, 0.8 * profile.limits.handle_speed_m_per_s)
+
+
 def walls_of(profile: Profile) -> tuple[float, float]:
     """Return how far the soft walls are from the centre, along x and along y."""
     (width, depth), margin = profile.workspace_m, profile.limits.wall_margin_m

@@ -30,7 +30,7 @@ def pace_of(task: TracingTask, rig: RobotModel) -> dict[str, float]:
         "applied_tempo": tempo,
         "slowed_percent": 100 * (1 - tempo / settings.tempo),
         "planned_lap_s": task.plan.lap_time / tempo,
-        "applied_stiffness_n_per_m": min(settings.stiffness_n_per_m, stable),
+        "applied_stiffness_n_per_m": min(settings.stiffness_n_per_m, stable) * task.mode.on_curve,
     }
 
 

@@ -161,7 +161,10 @@ class Servo:
             gc.collect()
         if (curve := task.curve) is not None:
             if self.simulation:
-                self.simulation.show(curve.points, curve.closed, isinstance(task, TracingTask))
+                guided = isinstance(task, TracingTask) and task.mode.on_curve
+                self.simulation.show(
+                    curve.points, curve.closed, isinstance(task, TracingTask), guided
+                )
             curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
         self._state = self.robot.read()  # After such a pause, a driver waits for a fresh reading.
         if isinstance(task, TracingTask):

@@ -69,7 +69,7 @@ class Person:
         if settings.replay:
             rows = np.array(settings.replay)
             self._replay = Intent(rows[:, 0], rows[:, 1:], closed=False)
-        self._powered = False
+        self._powered, self._guided = False, True
         self._pointer: Pointer | None = None
         self._start_trial()
 
@@ -86,10 +86,11 @@ class Person:
         chosen = self._settings.behaviour
         self.behave("absent" if hands_off else "tracing" if chosen == "auto" else chosen)
 
-    def show(self, points: ArrayLike, closed: bool, powered: bool) -> None:
+    def show(self, points: ArrayLike, closed: bool, powered: bool, guided: bool = True) -> None:
         """Start a trial on a curve, given as rows of x, y. A closed one repeats its first row."""
         law = self._settings.v_c, self._settings.kappa_c
         self._curve, self._powered = Intent.from_power_law(points, closed, *law), powered
+        self._guided = guided
         self._start_trial()
 
     def hide(self) -> None:
@@ -136,6 +137,8 @@ class Person:
             behaviour = "tracing" if curve and not self._powered else "absent"
         if behaviour == "tracing" and curve:
             intent = self._replay or curve
-            return trace(handle, self._settings, intent, curve, self._powered, self._noise)
+            return trace(
+                handle, self._settings, intent, curve, self._powered and self._guided, self._noise
+            )
         held = {"absent": arm.NO_ARM, "resisting": arm.RESISTING_ARM}.get(behaviour, arm.LIMP_ARM)
         return itertools.repeat((held, Aim(handle.x, handle.y)))

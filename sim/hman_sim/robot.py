@@ -77,10 +77,10 @@ class SimRobot:
         self.world.cut_motors()
         self._closed = True
 
-    def show(self, points: ArrayLike, closed: bool, powered: bool) -> None:
+    def show(self, points: ArrayLike, closed: bool, powered: bool, guided: bool = True) -> None:
         """Show the person the curve of a trial that starts now."""
         self.world.advance(self._clock())
-        self.world.person.show(points, closed, powered)
+        self.world.person.show(points, closed, powered, guided)
 
     def hide(self) -> None:
         """Tell the person that the trial is over."""

@@ -1,7 +1,6 @@
-"""The hardware page's examples, run as they are printed."""
+"""The manual's examples of profiles and drivers, run as they are printed."""
 
 import os
-import re
 import tomllib
 from types import SimpleNamespace
 
@@ -10,7 +9,7 @@ import pytest
 from hman_control import load_trial
 from hman_drivers.profile import Profile
 from hman_drivers.registry import parse_profile
-from tests.support import ROOT, hman
+from tests.support import example, hman
 
 BOARD = """
 import time
@@ -29,13 +28,8 @@ class Board:
 """
 
 
-def example(first_line):
-    page = (ROOT / "docs/hardware.md").read_text(encoding="utf-8")
-    return re.search(rf"```\w+\n({re.escape(first_line)}\n.*?)```", page, re.DOTALL)[1]
-
-
 def test_the_defaults_shown_are_the_defaults():
-    shown = tomllib.loads(example("format_version = 1"))
+    shown = tomllib.loads(example("format_version = 1", "hardware.md"))
     assert parse_profile(shown) == parse_profile({"driver": "sim"})
 
 

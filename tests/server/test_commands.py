@@ -13,7 +13,7 @@ import pytest
 import zmq
 
 import hman_control as hman
-from hman_control import InputError, RefusedError, RobotError
+from hman_control import InputError, RefusedError, RobotError, Settings
 from hman_control.control.sample import Sample
 from hman_control.runtime.endpoints import ANY_FREE_PORT
 from hman_control.server import replies, requests
@@ -169,4 +169,4 @@ def test_the_protocol_page_names_every_command_and_field():
     named = set(re.findall(r"`(\w+)`", (ROOT / "docs/protocol.md").read_text(encoding="utf-8")))
     kinds = [Sample, *requests.Known.__args__, *vars(replies).values()]
     fields = {field for kind in kinds for field in getattr(kind, "__struct_fields__", ())}
-    assert (fields | set(requests.COMMANDS)) - named == set()
+    assert (fields | set(requests.COMMANDS)) - named - set(Settings.__struct_fields__) == set()

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from hman_control.control.ramp import smoothstep
-from hman_control.control.robot_model import Gains, RobotModel, held_stable, walls_of
+from hman_control.control.robot_model import Gains, RobotModel, held_stable, top_speed, walls_of
 from hman_control.control.safety.monitors import Fault
 from hman_control.learning.model import Motion
 from hman_drivers.profile import Limits
@@ -66,7 +66,9 @@ WALL_STIFFNESS, WALL_DAMPING = 2000.0, 60.0
 WALL_DEPTH = 0.003
 """Metres into a wall at which its damping is whole, and no force points outward any more."""
 FIELD_BRAKING = 0.6
-"""The share of the wall's gains with which a field is held off it. The mode may use the rest."""
+"""The share of the wall's gains with which a field is held back. The mode may use the rest."""
+FIELD_WARNING = 0.07
+"""Seconds ahead of a wall, at the handle's speed, from which a trial with a field brakes."""
 HANDOVER = 0.5
 """Seconds over which the force of one mode gives way to the next one's."""
 
@@ -91,7 +93,10 @@ class SafetyStage:
         self._host_caps = robot.stable_gains(robot.delay)
         self._spring_caps = robot.stable_gains(robot.spring_delay)
         self._wall = Gains(*map(min, self._host_caps, (WALL_STIFFNESS, WALL_DAMPING)))
-        self._barrier = tuple(FIELD_BRAKING * gain for gain in self._wall)
+        stiffness, damping = (FIELD_BRAKING * gain for gain in self._wall)
+        self._field_gains = min(stiffness, damping / FIELD_WARNING), damping
+        self._force_limit = robot.force_limit
+        self._top_speed = top_speed(robot.profile)
         self._most_change = self._limits.force_slew_n_per_s * robot.period
         self._target: Motion | None = None
         self._force = self._unwalled = self._carried = (0.0, 0.0)
@@ -146,7 +151,7 @@ class SafetyStage:
             to_x, to_y, to_vx, to_vy = self._target = target
             caps, delay = self._spring_caps, self._robot.spring_delay
 
-        limit = self._robot.force_limit
+        limit = self._force_limit
         dx, dy = to_x - x, to_y - y
         stiffness, damping = held_stable(stiffness, damping, caps, delay)
         damping *= brake
@@ -156,10 +161,8 @@ class SafetyStage:
         fx, fy = spring_x + grip * push_x, spring_y + grip * push_y
 
         if field is not None:
-            if math.hypot(field_x, field_y) > limit:  # Or a huge force would outrun its fade.
-                field_x, field_y = shortened(field_x, field_y, limit)
-            fx += self._off_wall(level * field_x, x, vx, wall_x)
-            fy += self._off_wall(level * field_y, y, vy, wall_y)
+            field_x, field_y = self._held_field(field_x, field_y, level, x, y, vx, vy)
+            fx, fy = fx + field_x, fy + field_y
         if self._handover > 0:
             fx, fy = self._blend(fx, fy, dt)
         self._unwalled = fx, fy
@@ -177,21 +180,43 @@ class SafetyStage:
             to_x, to_y, to_vx, to_vy, stiffness, damping, fx - spring_x, fy - spring_y, limit
         )
 
-    def _off_wall(self, force: float, position: float, velocity: float, wall: float) -> float:
-        """Return one axis of a field, which gives way smoothly ahead of the wall that it pushes to.
+    def _held_field(
+        self, fx: float, fy: float, level: float, x: float, y: float, vx: float, vy: float
+    ) -> tuple[float, float]:
+        """Return a field's force, faded, and held so that it cannot fling the handle."""
+        stiffness, damping = self._field_gains
+        if size := math.hypot(fx, fy):
+            # It is capped before it fades, or a huge force would outrun the fade. It gives way as
+            # the handle, moving with it, nears the top speed: at 0.1 m/s short of that, to 3.6 N.
+            most = damping * (self._top_speed - (vx * fx + vy * fy) / size)
+            held = level * (size if size < self._force_limit else self._force_limit)
+            share = (held if held < most else max(most, 0.0)) / size
+            fx, fy = share * fx, share * fy
+        wall_x, wall_y = self._walls
+        if abs(fx + damping * vx + stiffness * x) > stiffness * wall_x:
+            fx = self._off_wall(fx, x, vx, wall_x, level)
+        if abs(fy + damping * vy + stiffness * y) > stiffness * wall_y:
+            fy = self._off_wall(fy, y, vy, wall_y, level)
+        return fx, fy
 
-        Cutting it off at the wall itself would make the handle chatter there.
+    def _off_wall(
+        self, force: float, position: float, velocity: float, wall: float, level: float
+    ) -> float:
+        """Return one axis of a field that is giving way to a spring and damper toward a wall.
+
+        A field that was cut off only at the wall would chatter there, and a handle that it had sped
+        up would go on into the end stop. Within the wall, the wall's own damping takes over.
         """
-        stiffness, damping = self._barrier
-        if force > 0:
-            most = stiffness * (wall - position) - damping * velocity
-            return force if force < most else max(most, 0.0)
-        most = -stiffness * (wall + position) - damping * velocity
-        return force if force > most else min(most, 0.0)
+        stiffness, damping = self._field_gains
+        side = math.copysign(1.0, force + damping * velocity + stiffness * position)
+        gap = wall - side * position
+        outside = min(max(1 + gap / WALL_DEPTH, 0.0), 1.0)
+        most = stiffness * max(gap, 0.0) - outside * damping * side * velocity
+        return side * min(side * force, most if most > 0 else level * most)
 
     def _blend(self, fx: float, fy: float, dt: float) -> tuple[float, float]:
         if self._handover == HANDOVER:
-            last_x, last_y = shortened(*self._unwalled, self._robot.force_limit)
+            last_x, last_y = shortened(*self._unwalled, self._force_limit)
             self._carried = last_x - fx, last_y - fy
         share = smoothstep(self._handover / HANDOVER)
         self._handover -= dt
@@ -218,5 +243,5 @@ class SafetyStage:
         outward = side * force
         if outward > 0 and side * velocity >= 0:
             outward *= 1 - inside
-        spring = min(spring, SPRING_SHARE * self._robot.force_limit)
+        spring = min(spring, SPRING_SHARE * self._force_limit)
         return side * (outward - level * (level * spring + damper))

@@ -60,7 +60,7 @@ def test_an_absent_or_limp_person_is_brought_round_with_no_fading(who, curve, me
     assert trial.ended.ending.outcome == "completed"
     assert run.laps[-1] > (2 if curve == "eight" else 0.99)
     assert np.abs(run.xy - run.ref).max() < 0.018
-    assert trial.last.help == 1
+    assert trial.controller._context.fading.level == 1
 
 
 def test_it_waits_for_a_person_who_holds_back():

@@ -121,7 +121,7 @@ function limits({ robot, trial }) {
   } = trial.settings;
   const parts = [
     slowed >= 0.5 && `slowed ${slowed.toFixed(0)}%`,
-    stable < asked && `at ${stable.toFixed(0)} N/m`,
+    0 < stable && stable < asked && `at ${stable.toFixed(0)} N/m`,
   ];
   return parts.filter(Boolean).join(", ");
 }
