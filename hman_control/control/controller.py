@@ -46,7 +46,7 @@ class Controller:
         self._last_progress = (0.0, 0.0)
         self.gave_up: str | None = None
         self.laps = 0.0
-        self._field = None if task.field is None else FieldForce(task.field)
+        self._field = None if task.field is None else FieldForce(task.field, robot.period)
         self._field_force: FadedForce | None = None
         self._begin(state, 0.0)
 
@@ -78,19 +78,18 @@ class Controller:
         self._monitors.check(state, dt, applied, slip)
         self._advance_state(state, dt)
         servo_state = self.servo_state
-        going = servo_state is ServoState.TRACING or servo_state is ServoState.APPROACHING
+        tracing, stopping = servo_state is ServoState.TRACING, servo_state is ServoState.STOPPING
+        going = tracing or servo_state is ServoState.APPROACHING
         drive = self.drive.advance(going, dt)
         grip = self._grip.advance(going or drive > 0, dt)
-        brake = self._brake.advance(servo_state is not ServoState.STOPPING or grip > 0, dt)
-        if servo_state is ServoState.STOPPING and brake == 0:
+        brake = self._brake.advance(not stopping or grip > 0, dt)
+        if stopping and brake == 0:
             return None
         demand = self._mode.demand(state, dt, drive, self._gains, self._settings)
         self.laps = laps = self._mode.s / self._length
-        if field := self._field:
+        if self._field is not None:
             reference = demand.reference or demand.target
-            self._field_force = field.force(
-                servo_state is ServoState.TRACING, state, reference, laps, dt
-            )
+            self._field_force = self._field.force(tracing, state, reference, laps, dt)
         command = self.safety.command(demand, state, dt, grip, brake, self._field_force)
         if self._person_force:
             self._context.force = self._person_force.update(state, dt, command.force_on(state))
@@ -104,21 +103,20 @@ class Controller:
         sample.desired_fx, sample.desired_fy = self.safety.desired
         sample.ramp, sample.help = self.drive.level, self._context.fading.level
         if self._field_force is not None:
-            fx, fy, level = self._field_force
-            sample.field_fx, sample.field_fy = level * fx, level * fy
+            sample.field_fx, sample.field_fy, _ = self._field_force
 
     def _advance_state(self, state: State, dt: float) -> None:
         servo_state = self.servo_state
-        if servo_state is ServoState.STOPPING:
-            return
-        if self.paused:
-            self.servo_state = ServoState.PAUSED
-        elif servo_state is ServoState.TRACING:
+        if servo_state is ServoState.TRACING and not self.paused:
             self.elapsed += dt
             if self._mode.finished or self._task.extent.reached(self.elapsed, self.laps):
                 self.finish()
             elif self._task.extent.duration is None:
                 self._expect_progress()
+        elif servo_state is ServoState.STOPPING:
+            return
+        elif self.paused:
+            self.servo_state = ServoState.PAUSED
         elif servo_state is ServoState.PAUSED:
             if self._grip.level == 0:
                 self._resume(state)

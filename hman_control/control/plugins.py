@@ -122,30 +122,34 @@ class Field:
 class FieldForce:
     """A field's force in one trial. It acts while the robot traces, and fades in and out."""
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: Field, period: float) -> None:
         self._origin, self._function = field.origin, field.fresh()
         self._ramp = Ramp(FIELD_FADE, FIELD_FADE)
-        self._t: float | None = None
+        self._t, self._level = -period, 0.0
 
     def force(
         self, on: bool, state: State, reference: Motion, laps: float, dt: float
     ) -> FadedForce | None:
         """Call the field, unless it has faded out."""
-        self._t = t = 0.0 if self._t is None else self._t + dt
-        if not (level := self._ramp.advance(on, dt)):
-            return None
+        self._t = t = self._t + dt
+        level = self._level
+        if not (on and level == 1.0):
+            self._level = level = self._ramp.advance(on, dt)
+            if not level:
+                return None
         x, y, vx, vy, _, _, _, sync = state
         ref_x, ref_y, ref_vx, ref_vy = reference
-        tick = Tick(t, dt, laps, sync, x, y, vx, vy, ref_x, ref_y, ref_vx, ref_vy)
+        function = self._function
         try:
-            answer = self._function(tick)
+            answer = function(Tick(t, dt, laps, sync, x, y, vx, vy, ref_x, ref_y, ref_vx, ref_vy))
         except BaseException as error:
             self._origin.blame(error)
         try:
             fx, fy = answer
-            fx, fy = float(+fx), float(+fy)  # Text has no sign.
-            if abs(fx) + abs(fy) < 1e100:  # Beyond that, the safety stage's sums could overflow.
-                return fx, fy, level
+            if type(fx) is not float or type(fy) is not float:
+                fx, fy = float(+fx), float(+fy)  # Text has no sign.
+            if fx * fx + fy * fy < 1e200:  # Beyond that, the safety stage's sums could overflow.
+                return level * fx, level * fy, level
         except (TypeError, ValueError, OverflowError):
             pass
         return self._origin.refuse(answer, "two finite forces (fx, fy)")

@@ -25,7 +25,8 @@ class Ramp:
 
     def advance(self, up: bool, dt: float) -> float:
         """Move on by `dt` seconds and return the level."""
-        if self._part != up:
-            self._part = toward(self._part, float(up), dt / self._fall, dt / self._rise)
+        goal = 1.0 if up else 0.0
+        if self._part != goal:
+            self._part = toward(self._part, goal, dt / self._fall, dt / self._rise)
             self.level = smoothstep(self._part)
         return self.level

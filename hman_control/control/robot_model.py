@@ -82,14 +82,14 @@ class RobotModel:
             damping = 1.2 * math.sqrt(stiffness * min(self.profile.dynamics.mass_kg))
         return Gains(stiffness, damping)
 
+    @cached_property
+    def _mechanics(self) -> tuple[float, ...]:
+        dynamics = self.profile.dynamics
+        return *dynamics.mass_kg, *dynamics.viscous_n_s_per_m, *dynamics.coulomb_n
+
     def force_for(self, vx: float, vy: float, ax: float, ay: float) -> tuple[float, float]:
         """Return the force that moves the bare robot with this velocity and acceleration."""
-        dynamics = self.profile.dynamics
-        (mx, my), (bx, by), (cx, cy) = (
-            dynamics.mass_kg,
-            dynamics.viscous_n_s_per_m,
-            dynamics.coulomb_n,
-        )
+        mx, my, bx, by, cx, cy = self._mechanics
         return (
             mx * ax + bx * vx + cx * math.tanh(vx / FRICTION_SPEED),
             my * ay + by * vy + cy * math.tanh(vy / FRICTION_SPEED),

@@ -31,7 +31,7 @@ class Demand(NamedTuple):
 
 
 FadedForce = tuple[float, float, float]
-"""fx, fy, and how far that force has faded in."""
+"""A field's fx and fy as faded, and how far they have faded in."""
 
 
 def shortened(x: float, y: float, limit: float) -> tuple[float, float]:
@@ -123,14 +123,13 @@ class SafetyStage:
         target, stiffness, damping, push_x, push_y, reference = demand
         x, y, vx, vy = state[:4]
         to_x, to_y, to_vx, to_vy = target
-        self.desired = desired = (
-            grip * (push_x + stiffness * (to_x - x)) + brake * damping * (to_vx - vx),
-            grip * (push_y + stiffness * (to_y - y)) + brake * damping * (to_vy - vy),
-        )
+        asked_x = grip * (push_x + stiffness * (to_x - x)) + brake * damping * (to_vx - vx)
+        asked_y = grip * (push_y + stiffness * (to_y - y)) + brake * damping * (to_vy - vy)
         if field is not None:
             field_x, field_y, level = field
-            self.desired = desired = desired[0] + level * field_x, desired[1] + level * field_y
-        if not math.isfinite(desired[0] + desired[1]):
+            asked_x, asked_y = asked_x + field_x, asked_y + field_y
+        self.desired = asked_x, asked_y
+        if not math.isfinite(asked_x + asked_y):
             self.desired = (0.0, 0.0)
             raise Fault("the command is not a finite number")
 
@@ -161,7 +160,19 @@ class SafetyStage:
         fx, fy = spring_x + grip * push_x, spring_y + grip * push_y
 
         if field is not None:
-            field_x, field_y = self._held_field(field_x, field_y, level, x, y, vx, vy)
+            k, b = self._field_gains
+            if size := math.hypot(field_x, field_y):
+                # The cap fades too, or a huge force would outrun the fade. A field also gives way
+                # as the handle, moving with it, nears the top speed: 0.1 m/s short, to 3.6 N.
+                most = b * (self._top_speed - (vx * field_x + vy * field_y) / size)
+                if size > most or size > level * limit:
+                    share = max(min(most, level * limit), 0.0) / size
+                    field_x, field_y = share * field_x, share * field_y
+            # Would its speed and the field together take the handle to a wall?
+            if not -wall_x < (ahead := x + (field_x + b * vx) / k) < wall_x:
+                field_x = self._off_wall(field_x, x, vx, math.copysign(wall_x, ahead), level)
+            if not -wall_y < (ahead := y + (field_y + b * vy) / k) < wall_y:
+                field_y = self._off_wall(field_y, y, vy, math.copysign(wall_y, ahead), level)
             fx, fy = fx + field_x, fy + field_y
         if self._handover > 0:
             fx, fy = self._blend(fx, fy, dt)
@@ -180,25 +191,6 @@ class SafetyStage:
             to_x, to_y, to_vx, to_vy, stiffness, damping, fx - spring_x, fy - spring_y, limit
         )
 
-    def _held_field(
-        self, fx: float, fy: float, level: float, x: float, y: float, vx: float, vy: float
-    ) -> tuple[float, float]:
-        """Return a field's force, faded, and held so that it cannot fling the handle."""
-        stiffness, damping = self._field_gains
-        if size := math.hypot(fx, fy):
-            # It is capped before it fades, or a huge force would outrun the fade. It gives way as
-            # the handle, moving with it, nears the top speed: at 0.1 m/s short of that, to 3.6 N.
-            most = damping * (self._top_speed - (vx * fx + vy * fy) / size)
-            held = level * (size if size < self._force_limit else self._force_limit)
-            share = (held if held < most else max(most, 0.0)) / size
-            fx, fy = share * fx, share * fy
-        wall_x, wall_y = self._walls
-        if abs(fx + damping * vx + stiffness * x) > stiffness * wall_x:
-            fx = self._off_wall(fx, x, vx, wall_x, level)
-        if abs(fy + damping * vy + stiffness * y) > stiffness * wall_y:
-            fy = self._off_wall(fy, y, vy, wall_y, level)
-        return fx, fy
-
     def _off_wall(
         self, force: float, position: float, velocity: float, wall: float, level: float
     ) -> float:
@@ -208,8 +200,8 @@ class SafetyStage:
         up would go on into the end stop. Within the wall, the wall's own damping takes over.
         """
         stiffness, damping = self._field_gains
-        side = math.copysign(1.0, force + damping * velocity + stiffness * position)
-        gap = wall - side * position
+        side = math.copysign(1.0, wall)
+        gap = side * (wall - position)
         outside = min(max(1 + gap / WALL_DEPTH, 0.0), 1.0)
         most = stiffness * max(gap, 0.0) - outside * damping * side * velocity
         return side * min(side * force, most if most > 0 else level * most)
