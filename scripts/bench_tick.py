@@ -31,7 +31,8 @@ settings = hman.Settings(**({"field": sys.argv[1]} if sys.argv[1:] else {}))
 task = hman.tracing_task("model.json", "eight", settings, hman.Extent(60), hman.load_profile("sim"))
 for line in sys.stdin:
     rate, simulated, work = int(line.split()[0]), "simulated" in line, []
-    with hman.Session(rate=rate, publish=None, simulated_time=simulated) as session:
+    publish = None if simulated else "tcp://127.0.0.1:*"
+    with hman.Session(rate=rate, publish=publish, simulated_time=simulated) as session:
         session.on_sample = lambda tick: tick.state == "tracing" and work.append(tick.work)
         session.start(task, "trial.csv", force=True)
         while len(work) < 1.5 * rate and not session.fault:
