@@ -1,6 +1,8 @@
 """Three force fields of motor-learning studies. Each returns (fx, fy) in newtons.
 
-hman trace --mode free --lap-s 4 --curve ellipse --laps 5 --out t.csv --field fields.py:curl
+hman trace --profile constant --lap-s 4 --curve ellipse --laps 3 --out t.csv --field fields.py:curl
+
+With --mode free the field acts alone, and the person does the moving.
 """
 
 import math

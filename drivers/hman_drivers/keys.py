@@ -127,6 +127,8 @@ def _described(kind: inspect.Type) -> str:
         case inspect.TupleType(items):
             each = " and ".join(dict.fromkeys(map(_described, items)))
             return f"a list of {len(items)} in [ ], each {each}"
+        case inspect.DictType(value_type=inspect.UnionType() as value):
+            return f"a table of keys, each {_described(value)}"
         case inspect.CollectionType(item_type=item):
             return f"a list in [ ], each {_described(item)}"
     return "a table of keys"

@@ -70,7 +70,7 @@ def _parameter(option: TrialOption) -> inspect.Parameter:
     metavar = option.help.metavar
     if default is True:
         flag += f"/--no-{flag[2:]}"
-    elif isinstance(default, dict):
+    elif isinstance(default, dict) or option.name == "field":  # So that a second one is seen.
         kind, default = list[str] | None, None
     elif get_origin(choices := get_args(option.annotation)[0]) is Literal:
         metavar = "|".join(get_args(choices))

@@ -63,8 +63,12 @@ def trace(
     **trial: Any,
 ) -> None:
     """Have the robot trace a curve in a learned style, publishing every tick."""
+    arguments = dict(locals())
+    trial["field"], *others = trial["field"] or [None]
+    if others:
+        raise InputError("a trial takes one --field: write one that adds the others' forces up")
     trial["field_parameters"] = options.parameters_from(trial["field_parameters"])
-    traced = _in_terminal(hman.trace, locals())
+    traced = _in_terminal(hman.trace, arguments)
     if (person := traced.summary.person_force_n) is not None:
         source = traced.metadata.robot["person_force"]
         print(f"  mean force of the person {person:.2f} N ({source})")

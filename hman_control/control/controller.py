@@ -1,6 +1,7 @@
 """One powered trial, from the first force to the last: approach, trace, pause, ramp out."""
 
 import math
+from collections.abc import Callable
 
 from hman_control.control.modes.base import Mode, ModeContext, mode_types
 from hman_control.control.modes.guidance import Approach
@@ -28,7 +29,7 @@ LONGEST_REST, LEAST_PROGRESS = 120.0, 0.02
 class Controller:
     """The controller of one powered trial. It commands until the force has been ramped out."""
 
-    def __init__(self, task: TracingTask, robot: RobotModel, state: State) -> None:
+    def __init__(self, task: TracingTask, robot: RobotModel, read: Callable[[], State]) -> None:
         self._task, self._robot, self._length = task, robot, task.curve.length
         self._settings = task.settings
         self._gains = robot.gains(task.settings.stiffness_n_per_m, task.settings.damping_n_s_per_m)
@@ -38,6 +39,8 @@ class Controller:
         self.safety = SafetyStage(robot)
         # They come in from the last to the first, and go out from the first to the last.
         self.drive, self._grip, self._brake = Ramp(1.0, 0.5), Ramp(0.4, 0.8), Ramp(0.2, 0.3)
+        self._field = None if task.field is None else FieldForce(task.field, robot.period)
+        state = read()  # Only now, as loading a field can take seconds.
         self._target: Motion = (state.x, state.y, 0.0, 0.0)
         self.reference = self._target
         self.paused = False
@@ -46,7 +49,6 @@ class Controller:
         self._last_progress = (0.0, 0.0)
         self.gave_up: str | None = None
         self.laps = 0.0
-        self._field = None if task.field is None else FieldForce(task.field, robot.period)
         self._field_force: FadedForce | None = None
         self._begin(state, 0.0)
 

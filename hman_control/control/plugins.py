@@ -1,5 +1,6 @@
 """A lab's own force field or model, wrapped so that whatever goes wrong names its file and line."""
 
+import inspect
 import math
 import traceback
 from collections.abc import Callable, Iterable
@@ -39,6 +40,8 @@ class Origin(msgspec.Struct, frozen=True):
     source: str | None
     parameters: dict[str, Any]
     return_lines: tuple[int, ...] = ()
+    helpers: dict[str, str] = {}
+    """The source of each module beside its file that it imports."""
 
     def __str__(self) -> str:
         return f"the {self.role} {self.name} ({self.file}:{self.line})"
@@ -70,6 +73,8 @@ class Tick(msgspec.Struct, frozen=True, gc=False):
     t: float
     dt: float
     """Seconds since the tick before."""
+    elapsed: float
+    """Seconds of tracing so far, without approaches and pauses."""
     laps: float
     sync: int
     x: float
@@ -115,7 +120,7 @@ class Field:
             return self.load(self.keywords)
         except PluginError:
             raise
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, Hang) as error:
             self.origin.blame(error)
 
 
@@ -125,7 +130,7 @@ class FieldForce:
     def __init__(self, field: Field, period: float) -> None:
         self._origin, self._function = field.origin, field.fresh()
         self._ramp = Ramp(FIELD_FADE, FIELD_FADE)
-        self._t, self._level = -period, 0.0
+        self._t, self._elapsed, self._level = -period, 0.0, 0.0
 
     def force(
         self, on: bool, state: State, reference: Motion, laps: float, dt: float
@@ -139,9 +144,13 @@ class FieldForce:
                 return None
         x, y, vx, vy, _, _, _, sync = state
         ref_x, ref_y, ref_vx, ref_vy = reference
-        function = self._function
+        function, elapsed = self._function, self._elapsed
+        if on:
+            self._elapsed = elapsed + dt
         try:
-            answer = function(Tick(t, dt, laps, sync, x, y, vx, vy, ref_x, ref_y, ref_vx, ref_vy))
+            answer = function(
+                Tick(t, dt, elapsed, laps, sync, x, y, vx, vy, ref_x, ref_y, ref_vx, ref_vy)
+            )
         except BaseException as error:
             self._origin.blame(error)
         try:
@@ -161,8 +170,8 @@ class PluginModel:
 
     origin: Origin
     model: Any
-    pack: Callable[[object], object]
-    """Wraps an object so that it can be pickled, although its class cannot be imported."""
+    pack: Callable[[object], Callable[[], Any]]
+    """Returns a function that can be pickled, and that gives a copy of an object."""
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Leave the model behind: the servo needs only its generator."""
@@ -173,7 +182,14 @@ class PluginModel:
     ) -> "PluginGenerator":
         """Return the model's generator, with every answer checked."""
         try:
-            inner = self.model.generator(curve, path, variability_seed)
+            make = self.model.generator
+            try:
+                given = inspect.signature(make).bind(curve, path, variability_seed)
+            except TypeError:
+                given = inspect.signature(make).bind(
+                    curve, path=path, variability_seed=variability_seed
+                )
+            inner = make(*given.args, **given.kwargs)
         except (Exception, SystemExit) as error:
             self.origin.blame(error)
         for member in ("seek", "step", "velocity_at"):
@@ -185,11 +201,14 @@ class PluginModel:
 class PluginGenerator:
     """A lab's own `Generator`. Its answers, NumPy's too, come out as finite floats."""
 
-    def __init__(self, model: PluginModel, inner: Any, curve: Curve, s: float = 0.0) -> None:
-        self._model, self._inner, self.curve, self.s = model, inner, curve, s
+    def __init__(self, model: PluginModel, inner: Any, curve: Curve) -> None:
+        self._model, self._inner, self.curve, self.s = model, inner, curve, 0.0
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self._model, self._model.pack(self._inner), self.curve, self.s)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_inner": self._model.pack(self._inner)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _inner=state["_inner"]())
 
     def seek(self, s: float) -> Motion:
         """Jump to progress `s`."""

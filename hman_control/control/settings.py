@@ -23,7 +23,7 @@ else:
 ProfileName = Literal["learned", "power-law", "constant", "inverse"]
 Hand = Literal["left", "right", "unknown"]
 Kind = Literal["record", "trace"]
-Parameter = bool | int | float | Annotated[str, Meta(max_length=200)] | list[float]
+Parameter = bool | int | float | Annotated[str, Meta(max_length=200)] | list[float | list[float]]
 Shift = Annotated[float, Meta(ge=-2, le=2)]
 
 LONGEST_TRIAL = 24 * 3600

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from hman_control.control.plugins import Field, PluginModel
+from hman_control.control.plugins import Field, Origin, PluginModel
 from hman_control.control.settings import HIGHEST_RATE, LOWEST_RATE
 from hman_control.control.speed_profiles import ConstantSpeed
 from hman_control.curves.builtin import BUILTIN_NAMES, builtin_name
@@ -214,7 +214,7 @@ class _Reader:
                 raise InputError(f"{name} is code, which only `hman run` or a script can load")
             if name not in models:
                 model = models[name] = load_any_model(name, self._protocol.path.parent)
-                content = model.origin.source if isinstance(model, PluginModel) else model
+                content = _code_of(model.origin) if isinstance(model, PluginModel) else model
                 self._digest(f"the model {name}", content)
         return name, models[name]
 
@@ -224,7 +224,7 @@ class _Reader:
                 self._fields[name] = chosen_field(name, parameters, self._served)
             elif name not in self._fields:
                 self._fields[name] = load_field(name, self._protocol.path.parent)
-        self._digest(f"the field {name}", self._fields[name].origin.source)
+        self._digest(f"the field {name}", _code_of(self._fields[name].origin))
         return self._fields[name]
 
     def _digest(self, key: str, content: object) -> None:
@@ -246,3 +246,7 @@ def _require_new_name(name: str, taken: list[str], place: str) -> None:
     require_safe_name(name, place)
     if name.casefold().replace("-", "_") in (each.casefold().replace("-", "_") for each in taken):
         raise InputError(f"{place}: the name {name} is already taken")
+
+
+def _code_of(origin: Origin) -> object:
+    return origin.source, origin.helpers

@@ -68,7 +68,7 @@ class TrialRunner:
         self.state: RunnerState = "idle"
         self.longest_lapse = LONGEST_LAPSE
         self._go_ahead = None if remote else GoAhead(session.stops)
-        self._just_asked = False
+        self._just_asked = self._powers = False
         self._next: _NextTrial | None = None
         self._running: Trial | None = None
         self._rest_until = -math.inf
@@ -112,14 +112,15 @@ class TrialRunner:
     @property
     def may_be_powered(self) -> bool:
         """Whether the motors are on or just coming on. Ask this only after ending a lease."""
-        starting = self.state == "starting" and self.upcoming != "record"
-        return starting or self.session.motors_released is None
+        return (self.state == "starting" and self._powers) or self.session.motors_released is None
 
     @property
     def seconds_left(self) -> float:
         """What is left of the countdown or the rest."""
-        counting = (trial := self._next) and trial.starts_at < math.inf
-        return max((trial.starts_at if trial and counting else self._rest_until) - self.now, 0.0)
+        trial, now = self._next, self.now
+        if trial is None or now < self._rest_until:
+            return max(self._rest_until - now, 0.0)
+        return max(min(trial.starts_at - now, trial.countdown), 0.0)
 
     def submit(
         self,
@@ -166,7 +167,12 @@ class TrialRunner:
             self.session.pump(progress)
             return True
 
-        self.session.drive(step)
+        try:
+            self.session.drive(step)
+        finally:  # Whatever went wrong, no trial stays armed, and an aborted one is over.
+            self.cancel()
+            self.poll()
+            self._polled = None
         return begun.result().require_sound()
 
     def poll(self) -> Trial | None:
@@ -230,9 +236,8 @@ class TrialRunner:
         if trial and self.held:
             trial.starts_at = math.inf
             if not trial.waits:
-                raise CalledOffError(
-                    "the trial was called off before it began" + f": {fault}" * bool(fault)
-                )
+                why = fault or "a stop, a hold or a suspension withdrew its go-ahead"
+                raise CalledOffError(f"the trial was called off before it began: {why}")
         if fault is not None:
             return "halted"
         if now < self._rest_until:
@@ -248,6 +253,7 @@ class TrialRunner:
         if now < trial.starts_at:
             return "countdown"
         # From here on, a lapsed lease stops the robot, and a stop makes the servo refuse to start.
+        self._powers = trial.spec.settings is not None
         self.state = "starting"
         if not self.stands(self._go_ahead):
             self.hold()
@@ -255,12 +261,8 @@ class TrialRunner:
         out = trial.out() if callable(trial.out) else trial.out
         self.session.start(task, out, trial.spec.labels, trial.force)
         self.session.expect_attention(ATTENTION)
-        self._running, self._next, self._just_asked, self._polled = (
-            self.session.trial,
-            None,
-            False,
-            None,
-        )
+        self._running, self._next = self.session.trial, None
+        self._just_asked, self._polled = False, None
         assert self._running is not None
         trial.begun.set_result(self._running)
         return "running"

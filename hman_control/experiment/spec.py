@@ -153,8 +153,8 @@ def _without_model(settings: Settings) -> Settings:
         raise InputError("adaptation, a personal path and variability need a model: name one")
     if settings.profile == "learned" and mode_types()[settings.mode].driven_share(settings):
         raise InputError(
-            f"{settings.mode} mode with the learned profile needs a model: name one, or give "
-            "--lap-s and a --profile of constant, power-law or inverse"
+            f"{settings.mode} mode with the learned profile needs a model: name one, or "
+            "choose the profile constant, power-law or inverse, with a lap time (--lap-s)"
         )
     if settings.lap_s is None:
         raise InputError("without a model, the lap time is unknown: give --lap-s (lap_s)")

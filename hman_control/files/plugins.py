@@ -7,11 +7,10 @@ never from a client's request, an upload or a stored trial.
 import dis
 import inspect
 import os
-import pickle
 import re
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -22,6 +21,7 @@ from msgspec.structs import replace
 
 from hman_control.control.plugins import Field, FieldFunction, Origin, PluginError, PluginModel
 from hman_control.control.speed_profiles import ConstantSpeed
+from hman_control.files.copying import Packed
 from hman_control.files.models import load_model
 from hman_control.files.reading import MEGABYTE, read_text
 from hman_control.files.writing import PathLike
@@ -30,6 +30,7 @@ from hman_drivers.errors import InputError
 from hman_drivers.keys import one_of, shown
 
 _REFERENCE = re.compile(r"(?is)(.+\.py)(?::(\w+))?")
+KEPT = "name", "file", "line", "parameters", "source", "helpers"
 MOST_NUMBERS = 1000
 """A larger array is not kept among a plug-in's parameters."""
 
@@ -45,12 +46,12 @@ def load_field(source: Field | FieldFunction | PathLike, folder: Path = Path()) 
         return source
     if callable(source):
         function, origin = source, _origin("field", source, "__call__")
-        find: Callable[[], Any] = partial(_unpacked, *_packed(source, origin))
+        find: Callable[[], Any] = Packed(origin, source)
     else:
         function, origin, file = _from_file("field", source, folder, "__call__")
         find = partial(_run, file)
-    if not callable(function):
-        raise InputError(f"the field {origin.name} is {shown(function)}, not a function")
+    if not callable(function) or (inspect.isclass(function) and "__call__" not in dir(function)):
+        raise InputError(f"the field {origin.name} is not a function, or a class with __call__")
     try:
         parameters = list(inspect.signature(function).parameters.values())
         if not inspect.isclass(function):
@@ -92,6 +93,10 @@ def load_any_model(source: Model | PathLike, folder: Path = Path()) -> Model:
         raise InputError(f"expected a model or the path of one, not {type(source).__name__}")
     if inspect.isclass(model) or (callable(model) and not hasattr(model, "generator")):
         try:
+            inspect.signature(model).bind()
+        except TypeError as error:
+            raise InputError(f"{origin} is {error}: make one in its file, and name that") from None
+        try:
             model = model()
         except (Exception, SystemExit) as error:
             origin.blame(error)
@@ -105,42 +110,8 @@ def load_any_model(source: Model | PathLike, folder: Path = Path()) -> Model:
 
 def plugin_record(origin: Origin) -> dict[str, Any]:
     """Return what a trial keeps of a plug-in. The file's folder is left out: it may name a user."""
-    kept = {key: getattr(origin, key) for key in ("name", "file", "line", "parameters", "source")}
+    kept = {key: getattr(origin, key) for key in KEPT}
     return kept | {"file": Path(origin.file).name}
-
-
-class Packed:
-    """An object that unpickles as a copy of another, whose class need not be importable."""
-
-    def __init__(self, origin: Origin, content: object) -> None:
-        self._parts = _packed(content, origin)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _unpacked, self._parts
-
-
-def _packed(content: Any, origin: Origin) -> tuple[list[str], bytes]:
-    import cloudpickle
-
-    with ExitStack() as stack:
-        # The lab's own module goes by value, so that each trial starts from the same state.
-        registered = cloudpickle.list_registry_pickle_by_value()
-        for name, module in list(sys.modules.items()):
-            if (
-                getattr(module, "__dict__", {}).get("__file__") == origin.file
-                and name not in registered
-            ):
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return list(sys.path), cloudpickle.dumps(content)
-        except Exception as error:
-            raise PluginError(f"{origin} cannot be copied to the servo: {error}") from None
-
-
-def _unpacked(path: list[str], content: bytes) -> Any:
-    sys.path += [each for each in path if each not in sys.path]
-    return pickle.loads(content)
 
 
 def _called_with(find: Callable[[], Any], keywords: dict[str, Any]) -> FieldFunction:
@@ -157,20 +128,35 @@ def _from_file(role: str, source: Any, folder: Path, method: str) -> tuple[Any, 
         raise InputError(f"name the {role} as FILE.py:NAME, not {shown(source)}")
     path = folder / parts[1]
     file = Origin(role, parts[2], str(path.absolute()), 1, read_text(path, MEGABYTE), {})
-    found = _run(file)
+    found, helpers = _imported(file)
+    file = replace(file, helpers=helpers)
     return (
         found,
-        replace(_origin(role, found, method, file), name=file.name, source=file.source),
+        replace(
+            _origin(role, found, method, file), name=file.name, source=file.source, helpers=helpers
+        ),
         file,
     )
 
 
 def _run(file: Origin) -> Any:
-    """Run a file's source as a new module, and return the object that is named."""
+    """Return a fresh copy of the object that a file names."""
+    found, helpers = _imported(file)
+    if changed := [name for name, text in helpers.items() if text != file.helpers.get(name)]:
+        raise PluginError(f"{changed[0]} has changed since {file} was loaded: start again")
+    return found
+
+
+def _imported(file: Origin) -> tuple[Any, dict[str, str]]:
+    """Run a file's source as a new module. Return the object named, and its helpers' sources.
+
+    A helper is a module beside the file that it imports. None stays imported, so none keeps state.
+    """
+    folder, before, helpers = Path(file.file).parent, set(sys.modules), {}
     module = ModuleType("hman_plugin_" + re.sub(r"\W", "_", Path(file.file).stem))
     module.__file__ = file.file
-    if (beside := str(Path(file.file).parent)) not in sys.path:
-        sys.path.append(beside)
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
     sys.modules[module.__name__] = module  # A dataclass looks its module up while it is defined.
     try:
         exec(compile(file.source or "", file.file, "exec", dont_inherit=True), vars(module))
@@ -181,13 +167,19 @@ def _run(file: Origin) -> Any:
         file.blame(error)
     finally:
         sys.modules.pop(module.__name__, None)
+        for name in sorted(sys.modules.keys() - before):
+            beside = folder.joinpath(*name.split("."))
+            path = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if path in (beside.with_suffix(".py"), beside / "__init__.py") and name[:5] != "hman_":
+                helpers[path.relative_to(folder).as_posix()] = read_text(path, MEGABYTE)
+                del sys.modules[name]
     if not hasattr(module, file.name):
         own = [
             k for k, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
         ]
         meant = one_of(file.role, file.name, own, file.file)
         raise InputError(f"{file.file} has no {file.name}: did you mean {meant}?")
-    return getattr(module, file.name)
+    return getattr(module, file.name), helpers
 
 
 def _origin(role: str, found: Any, method: str, file: Origin | None = None) -> Origin:
@@ -213,12 +205,14 @@ def _origin(role: str, found: Any, method: str, file: Origin | None = None) -> O
     return Origin(role, defined.__name__, *place, source, parameters, tuple(sorted(lines)))
 
 
-def _plain(values: dict[str, Any]) -> dict[str, Any]:
-    """Return those values that are numbers, short texts or small arrays."""
-    kept = {}
+def _plain(values: dict[str, Any], depth: int = 3) -> dict[str, Any]:
+    """Return those values that are numbers, short texts, small arrays or tables of those."""
+    kept: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, str) and len(value) <= 200 and value.isprintable():
             kept[name] = value
+        elif isinstance(value, dict) and depth and len(value) <= MOST_NUMBERS:
+            kept[name] = _plain({str(key): item for key, item in value.items()}, depth - 1)
         elif isinstance(value, bool | int | float | list | tuple | np.generic | np.ndarray):
             with suppress(ValueError, TypeError):
                 numbers = np.asarray(value)

@@ -114,7 +114,7 @@ def _difference(then: object, now: object, place: str) -> str | None:
     if then == now:
         return None
     if any(isinstance(side, dict) or len(str(side)) > 60 for side in (then, now)):
-        return f"another {place.replace('.the ', ' ', 1)}"
+        return f"another {place.replace('protocol.the ', 'version of the ', 1)}"
     was, given = ("left out" if side is None else shown(side) for side in (then, now))
     return f"{place} {was}, not {given}"
 

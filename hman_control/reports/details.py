@@ -61,7 +61,9 @@ def modelled(group: Sequence[AnalyzedTrace], curve: Curve, given: Model | None) 
         and metadata.kind == "trace"
         and (metadata.model or {}).get("method") not in METHODS
     ):
-        raise InputError("the trial ran with no trained model. Name one with --model")
+        own = (metadata.model or {}).get("name")
+        ran = f"the lab's own model {own}, which a report never runs" if own else "no model"
+        raise InputError(f"the trial ran with {ran}. Name one with --model")
     elif metadata and metadata.model:
         stored = {"model": metadata.model}
         if metadata.adapted_model and len(group) == 1:

@@ -41,12 +41,25 @@ def settings_table(trials: Trials) -> Rows:
     columns = [
         {"robot": each.robot.get("name"), "started": each.started, "software": each.software}
         | each.settings
+        | _own_code(each)
         for each in trials.values()
     ]
     keys = dict.fromkeys(
         key for column in columns for key in column if column[key] not in (None, {})
     )
     return [["", *trials], *([key, *(_shown(each.get(key)) for each in columns)] for key in keys)]
+
+
+def _own_code(trial: Metadata) -> dict[str, str]:
+    """Name a lab's own field and model, with every parameter that they ran with."""
+    cells = {}
+    for role, record in (("field", trial.field), ("model", trial.model)):
+        if record and "parameters" in record:
+            cells[role] = f"{record.get('file')}:{record.get('name')}"
+            cells[f"{role}_parameters"] = "; ".join(
+                f"{k}={v}" for k, v in record["parameters"].items()
+            )
+    return cells
 
 
 def timing_table(trials: Trials) -> Rows:

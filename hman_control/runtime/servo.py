@@ -21,7 +21,7 @@ from hman_control.files.trials.metadata import Ending, Event, Outcome
 from hman_control.runtime import messages
 from hman_control.runtime.sockets import Stream
 from hman_drivers.errors import HmanError, RobotError
-from hman_drivers.robot import Clock, Impedance, Robot
+from hman_drivers.robot import Clock, Impedance, Robot, State
 
 NO_FORCE = Impedance(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 POWERED = Controller, ProbeController
@@ -75,7 +75,7 @@ class Servo:
         dt, began = self._robot_model.period, perf_counter()
         try:
             state = self.robot.read()
-            # A driver may wait for a fresher position, and the laws go by when it was read.
+            # A driver may wait for a fresher position, and the controller goes by when it was read.
             now, began = self._clock(), perf_counter()
             if self._last is not None:
                 dt = now - self._last
@@ -105,7 +105,7 @@ class Servo:
         """Carry out an order. One that does not apply to the present state does nothing."""
         try:
             self._obey(order)
-        except Exception as error:
+        except (Exception, Hang) as error:
             self._fail(error)
 
     def cut(self, outcome: Outcome, reason: str) -> None:
@@ -130,7 +130,7 @@ class Servo:
             case messages.Start(task) if not self._in_trial:
                 try:
                     self._start(task)
-                except Exception as error:
+                except (Exception, Hang) as error:
                     reason = self._fail(error)
                     self._report(messages.Ended(Ending("fault", reason, motors_released=True)))
             case messages.Finish(outcome, reason) if trial is not None:
@@ -166,15 +166,20 @@ class Servo:
                     curve.points, curve.closed, isinstance(task, TracingTask), guided
                 )
             curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
-        self._state = self.robot.read()  # After such a pause, a driver waits for a fresh reading.
         if isinstance(task, TracingTask):
-            self._trial = self._controller = Controller(task, self._robot_model, self._state)
+            self._trial = self._controller = Controller(task, self._robot_model, self._read_afresh)
         elif isinstance(task, ProbeTask):
-            self._trial = ProbeController(task, self._robot_model, self._state)
+            self._trial = ProbeController(task, self._robot_model, self._read_afresh())
         else:
+            self._read_afresh()
             self._trial = Recording(task.curve, task.extent)
         self._in_trial, self._ending, self._last, self._laps = True, Ending("completed"), None, 0.0
         self._report(messages.Began(self.powered))
+
+    def _read_afresh(self) -> State:
+        """Read after slow work. After such a pause, a driver waits for a fresh reading."""
+        self._state = self.robot.read()
+        return self._state
 
     def _end(self) -> None:
         """Leave the trial unpowered. The next sample is its last."""

@@ -17,8 +17,8 @@ from hman_drivers.errors import InputError
 
 STRIDE = 0.1
 """Simulated seconds that one `pump` covers."""
-HANG = 1.0
-"""Seconds on the wall clock after which a tick counts as hung."""
+HANG, HANG_AT_START, LOOK = 1.0, 10.0, 0.25
+"""Seconds on the wall clock after which a tick, or loading, counts as hung; and between looks."""
 
 
 class SimulatedTime:
@@ -36,6 +36,7 @@ class SimulatedTime:
         self._orders: deque[messages.Command] = deque()
         self.now = 0.0
         self._ticking: int | None = None
+        self._allowed = HANG
         self._stream = Stream(setup.publish, setup.keys) if setup.publish else None
         robot = setup.profile.connect(setup.period, self._clock)
         self.servo = Servo(setup, robot, self._stream, self._clock, deliver)
@@ -62,10 +63,10 @@ class SimulatedTime:
 
     def _guard(self, over: threading.Event, wake: Callable[[], None]) -> None:
         seen, looks = self.now, 0
-        while not over.wait(HANG / 4):
+        while not over.wait(LOOK):
             thread = self._ticking
             seen, looks = self.now, looks + 1 if thread and self.now == seen else 0
-            if thread and looks >= 4 and not _in_debugger(thread):
+            if thread and looks * LOOK >= self._allowed and not _in_debugger(thread):
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
                     ctypes.c_ulong(thread), ctypes.py_object(Hang)
                 )
@@ -76,11 +77,12 @@ class SimulatedTime:
         """Take one tick, `late` seconds after it is due."""
         if not self._open:
             return
-        while self._orders:
-            self.servo.obey(self._orders.popleft())
-        self.now += self._period + late
         self._ticking = threading.get_ident()
         try:
+            while self._orders:
+                self._allowed = HANG_AT_START
+                self.servo.obey(self._orders.popleft())
+            self.now, self._allowed = self.now + self._period + late, HANG
             self.servo.tick(late)
         finally:
             self._ticking = None

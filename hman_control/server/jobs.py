@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import asdict
@@ -32,9 +31,6 @@ from hman_control.server import requests
 from hman_control.server.data_folder import CURVE, MODEL, TRACE, DataFolder, require_name
 from hman_drivers.errors import InputError, UnknownNameError
 from hman_drivers.profile import Profile
-
-if TYPE_CHECKING:
-    from hman_control.experiment.plan import VisitPlan
 
 
 def read_protocol(

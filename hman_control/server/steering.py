@@ -45,9 +45,7 @@ class Steering:
         runner, kind = self.runner, self.runner.upcoming
         if kind is None or self.visit is not None:
             return None
-        if runner.state in ("countdown", "starting"):
-            return replies.Upcoming(kind, runner.seconds_left)
-        return replies.Upcoming(kind, None) if runner.held else None
+        return replies.Upcoming(kind, None if runner.held else runner.seconds_left)
 
     def submit(self, request: requests.LeasedRequest, lease: Lease) -> "Future[object]":
         """Queue a request. Its future gets the result, or the exception as a result."""
@@ -81,6 +79,7 @@ class Steering:
             return (yield from self._carry_out(request, asked))
         except CalledOffError as error:
             self._require_standing(asked)
+            self.session.require_ready()
             raise RefusedError("cancelled", str(error)) from None
 
     def _carry_out(self, request: requests.LeasedRequest, asked: GoAhead) -> Steps[object]:

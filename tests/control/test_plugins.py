@@ -190,6 +190,7 @@ def test_a_session_goes_on_after_a_fields_fault_with_a_fresh_copy(tmp_path):
         ("def curl(tick): pass", "crul", {}, "did you mean curl"),
         ("def curl(tick): pass", "", {}, "FILE.py:NAME"),
         ("field = 3", "field", {}, "not a function"),
+        ("class field: pass", "field", {}, "class with __call__"),
         ("def field(): pass", "field", {}, "take the tick"),
         ("def field(tick, gain): pass", "field", {}, "needs gain"),
         ("def field(tick, gain=1): pass", "field", {"gian": 2}, "did you mean gain"),
@@ -298,7 +299,7 @@ def test_the_example_model_runs_offline_and_is_reported_on(tmp_path):
     assert (speed.min(), speed.max()) == pytest.approx((0.06, 0.18), rel=0.01)
     trial = hman.trace(SURGING, "ellipse", tmp_path / "t.csv", laps=2, **OFFLINE)
     assert trial.metadata.model["parameters"] == {"mean_speed": 0.12, "surges": 6, "depth": 0.5}
-    assert "no trained model" in hman.report(trial).html
+    assert "own model Surging" in hman.report(trial).html
     with pytest.raises(hman.InputError, match="cannot adapt"):
         hman.trace(SURGING, "ellipse", tmp_path / "t.csv", laps=2, adapt=True, **OFFLINE)
 
@@ -349,3 +350,61 @@ def test_a_baseline_must_have_the_same_field(tmp_path):
     )
     with pytest.raises(hman.InputError, match="the field"):
         hman.interaction_force(curl, plain)
+
+
+def test_a_helper_module_is_kept_made_afresh_and_never_swapped(tmp_path):
+    helper = tmp_path / "lab_helper.py"
+    helper.write_text("calls = []")
+    code = "from lab_helper import calls\ndef field(t):\n calls.append(0)\n return len(calls)/99,0"
+    spec = hman.TrialSpec.tracing(
+        None, "eight", mode="free", lap_s=4, duration=0.6, field=written(tmp_path, code)
+    )
+    first, second = (hman.run_trial(spec, tmp_path / f"{name}.csv", **OFFLINE) for name in "ab")
+    assert first.metadata.field["helpers"] == {"lab_helper.py": "calls = []"}
+    assert (pair(first, "field_f") == pair(second, "field_f")).all()
+    helper.write_text("calls = [0, 0]")
+    with pytest.raises(hman.TrialError, match=r"lab_helper\.py has changed"):
+        hman.run_trial(spec, tmp_path / "c.csv", **OFFLINE)
+
+
+def test_a_scripts_class_is_left_as_it_was_and_named_with_its_line(tmp_path):
+    table = {"gain": 0.0}
+
+    class Counting:
+        calls = 0
+
+        def __call__(self, tick):
+            type(self).calls += 1
+            return table["gain"] / (50 - self.calls), 0
+
+    line = Counting.__call__.__code__.co_firstlineno + 2
+    for _ in range(2):
+        with pytest.raises(hman.TrialError, match=f"test_plugins.py:{line}") as caught:
+            free(tmp_path, Counting)
+        assert len(caught.value.trial.trace.t) == 50
+        assert caught.value.trial.metadata.field["parameters"]["table"] == table
+    assert Counting.calls == 0
+
+
+def test_a_field_takes_a_matrix_and_knows_the_time_traced(tmp_path):
+    def field(tick, matrix):
+        return np.array(matrix) @ (tick.elapsed, 0)
+
+    options = {"field": field, "field_parameters": {"matrix": np.eye(2)}, "duration": 1.5}
+    trial = hman.trace(model(), "ellipse", tmp_path / "t.csv", **options, **OFFLINE)
+    assert trial.trace.columns["field_fx"].max() == pytest.approx(1.5, abs=0.03)
+
+
+def test_a_field_that_hangs_while_it_is_made_is_broken_off(tmp_path, monkeypatch):
+    monkeypatch.setattr("hman_control.runtime.simulated_time.HANG_AT_START", 0.5)
+    code = "class Field:\n def __init__(self):\n  while True: pass\n def __call__(self, tick): ..."
+    with pytest.raises(hman.TrialError, match=r"hung.*own\.py:3"):
+        free(tmp_path, written(tmp_path, code, "Field"))
+
+
+def test_a_models_options_may_be_keywords_only():
+    class Keywords:
+        def generator(self, curve, **_):
+            return NumpyMotion(curve)
+
+    assert hman.generate(Keywords(), "eight", lap_s=3).duration == pytest.approx(3, abs=0.02)

@@ -58,7 +58,7 @@ def test_a_visit_runs_fields_and_models_and_resumes_only_with_the_same_code(fold
     assert float(rows[1]["tracking_rms_mm"]) > 2 * float(rows[2]["tracking_rms_mm"])
     assert hman.run_visit(rehearsal(folder, STUDY), out).left == 0
     (folder / "fields.py").write_text((folder / "fields.py").read_text().replace("13.0", "14.0"))
-    with pytest.raises(hman.InputError, match="another protocol field fields"):
+    with pytest.raises(hman.InputError, match="another version of the field fields"):
         hman.run_visit(rehearsal(folder, STUDY), out)
 
 

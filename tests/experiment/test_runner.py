@@ -110,3 +110,18 @@ def test_no_trial_ever_begins_without_a_standing_go_ahead_and_a_whole_countdown(
             assert runner.now - agreed > 0.5 - 1e-9
         session.pump()
     assert list(tmp_path.glob("*.csv"))
+
+
+@pytest.mark.parametrize("countdown", [0, 1])
+def test_an_exception_leaves_no_trial_armed_and_the_runner_usable(runner, tmp_path, countdown):
+    with pytest.raises(ZeroDivisionError):
+        runner.run(
+            runner.submit(SPEC, tmp_path / "a.csv", countdown=countdown), between=lambda: 1 / 0
+        )
+    assert "running" not in states(runner, 3)
+    runner.reset()
+    runner.proceed()
+    for name in "bc":
+        trial = runner.run(runner.submit(SPEC, tmp_path / f"{name}.csv"))
+        assert trial.metadata.ended.outcome == "completed"
+        suspend(runner)  # Work between two runs withdraws nothing.

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -104,3 +105,24 @@ def test_an_error_outside_any_tick_is_reported_with_its_cause():
             session.pump()
         assert "ValueError" in session.fault
         assert "messages.py:" in session.fault
+
+
+@repeated_if_stalled
+def test_a_trial_starts_where_the_handle_is_after_a_slow_field_has_loaded(tmp_path):
+    class Slow:
+        def __init__(self):
+            time.sleep(1)
+
+        def __call__(self, tick):
+            return 0, 0
+
+    with hman.Session(publish=None) as session:
+        spec = hman.TrialSpec.tracing(None, "eight", mode="follow", lap_s=4, laps=1, field=Slow)
+        session.point_at((0.1, 0.0))
+        session.start(spec.plan(session.profile), tmp_path / "t.csv", force=True)
+        while session.state == "idle":
+            session.pump()
+    trial = hman.load_trial(tmp_path / "t.csv")
+    abandon_if_stalled(trial.metadata.ended)
+    assert trial.trace.xy[0, 0] > 0.09
+    assert trial.trace.columns["ref_x"][0] == pytest.approx(trial.trace.xy[0, 0], abs=0.002)

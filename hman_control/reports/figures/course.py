@@ -86,6 +86,7 @@ def forces_figure(
             trace = source.trace
             for prefix, colour, label in (
                 ("person_f", PERSON, f"person, {how}"),
+                ("field_f", REFERENCE, "field, as asked"),
                 ("f", GENERATED, "motors"),
             ):
                 if (size := _size(trace, prefix)).any():

@@ -161,6 +161,9 @@ def test_the_form_offers_every_setting_and_the_servers_fields(visit, tmp_path):
         page.press("[name=tunnel_m]", "Enter")
         expect(page.locator("#problem")).to_contain_text("from 0 to 0.1")
         expect(page.locator("[name=tunnel_m]")).to_have_value("0.008")
+        page.fill("[name=field_parameters]", "viscosity=-5,5")
+        page.click("#trace")
+        expect(page.locator("#problem")).to_contain_text("name=value")
         assert live(page, "status.upcoming") is live(page, "status.trial") is None
         page.click("#trace")
         expect(page.locator("[name=field]")).to_be_disabled()

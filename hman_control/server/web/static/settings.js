@@ -28,7 +28,7 @@ function parameters(text) {
   try {
     return Object.fromEntries(pairs.map(([name, value]) => [name, JSON.parse(value)]));
   } catch {
-    throw new Error("write the field's parameters like gain=15 width=0.5");
+    throw new Error("write the field's parameters as name=value, like gain=1.5 axis=[0,1]");
   }
 }
 
@@ -45,7 +45,7 @@ function control(name, schema) {
     return { element, read: () => element.checked, show: (checked) => set(element, { checked }) };
   }
   if (type === "object") {
-    const element = html("input", { type: "text", placeholder: "gain=15" });
+    const element = html("input", { type: "text", placeholder: "name=value" });
     const pair = ([key, value]) => `${key}=${JSON.stringify(value)}`;
     const show = showing(element, (table) => Object.entries(table).map(pair).join(" "));
     return { element, read: () => parameters(element.value), show };
@@ -93,7 +93,7 @@ $("#settings").onpointerup = ({ target }) => {
 };
 $("#settings").addEventListener("focusout", () => (moving = false));
 
-$("#settings").onchange = action(async ({ target: { name, value } }) => {
+async function send({ name, value }) {
   moving = false;
   sending++;
   try {
@@ -102,7 +102,17 @@ $("#settings").onchange = action(async ({ target: { name, value } }) => {
     sending--;
     changed();
   }
-});
+}
+
+let lastChange = null;
+$("#settings").onchange = action(({ target }) => (lastChange = send(target)));
+
+/** Wait for the last change. If it was refused, throw once, so that no trial starts without it. */
+export async function settled() {
+  const change = lastChange;
+  lastChange = null;
+  await change;
+}
 
 // Enter would otherwise submit the form, and so start the robot.
 $("#more-settings").onkeydown = (event) => {

@@ -6,6 +6,7 @@ import { $, choice, chosen, html, say, set } from "./dom.js";
 import { showSpeeds } from "./fit.js";
 import { chooseFile, library, listOf, refreshLibrary } from "./library.js";
 import { call, live, watch } from "./link.js";
+import { settled } from "./settings.js";
 import { countdown, hindrance, underWay } from "./situation.js";
 
 const COUNTDOWN_S = 3;
@@ -89,8 +90,11 @@ export function guidance(status, hand) {
   if (hand.following && countdown(status)) return "Put your pointer on the blue dot.";
   if (hand.following && status.trial) return "Follow the curve, at your own pace.";
   if (simulated && status.state === "recording") return "A simulated person is drawing.";
-  if (simulated && status.state === "tracing")
-    return "Tracing in the learned style. Drag the dot to join in.";
+  if (simulated && status.state === "tracing") {
+    const { mode, profile } = status.trial?.settings ?? {};
+    const learned = mode === "lead" && profile === "learned";
+    return learned ? "Tracing in the learned style. Drag the dot to join in." : "Drag the dot.";
+  }
   if (status.busy.includes("training")) return "Learning the style…";
   if (underWay(status)) return "";
   return {
@@ -111,7 +115,10 @@ export function setUpSteps(hand) {
   $("#step-train").onsubmit = action(() => train([recording], "style"));
   $("#more-training").onclick = action(trainOnChosen);
   $("#more-models").onclick = action(() => chooseFile("model", "Load a model", loadModel));
-  $("#step-trace").onsubmit = action(() => callPowered("trace", trialOf("trace")));
+  $("#step-trace").onsubmit = action(async () => {
+    await settled();
+    await callPowered("trace", trialOf("trace"));
+  });
 }
 
 let greeted = false;
