@@ -1,27 +1,38 @@
 """Does an adapting robot need less force from its partner? A study on the simulator.
 
 Each partner is the simulated arm, whose intent replays the second half of a real trace. Models are
-trained on first halves: the partner's own, or another subject's. Every robot has the same stiffness
-and damping, and forces are the simulator's true ones, from the start of tracing to the end.
+trained on first halves: the partner's own, or another subject's. Every robot is set to the same
+gains, and forces are the simulator's true ones, from the start of tracing to the end.
 
     python -m scripts.bench_adaptation [--all-pairs] [--seeds N] [--model-error 0.3] [--data DIR]
+
+With --limp it draws passive arms, curves, tempos and robots at random, and compares each one's lap
+with and without adaptation. Then it draws partners who want to go slower. This needs no data.
+
+    python -m scripts.bench_adaptation --limp [--cases N] [--first-seed N] [--seconds S]
 """
 
 import argparse
+import itertools
 import math
+import random
+import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import hman_control as hman
 from hman_control.control.sample import Sample, ServoState
 from hman_control.curves.alignment import align
+from hman_control.curves.builtin import builtin_curve
 from hman_control.runtime import messages
 from hman_control.runtime.simulated_time import SimulatedTime
 from hman_drivers.profile import Limits
+from hman_sim import arm
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
-from scripts.bench_force_baseline import wrong_plant
+from scripts.bench_force_baseline import BELIEVED, wrong_plant
 from scripts.harness.shared_data import SHARED
 
 DATA = SHARED / "data/eight"
@@ -110,6 +121,7 @@ def robot(person, seed, options):
         seed=seed,
         workspace_m=(0.34, 0.40),
         limits=Limits() if options.default_limits else ROOMY,
+        dynamics=BELIEVED,
         plant=wrong_plant(options.model_error, newtons_at_full_drive=40),
         person=person,
     )
@@ -129,6 +141,129 @@ def report(title, pairs, results):
         print(f"  {effect:<52}{after.mean() / before.mean():.2f}   {each}")
 
 
+CURVES = ("eight", "ellipse", "circle", "quadrifolium", "affine-eight", "limacon")
+ARMS = {
+    "absent": lambda draw: arm.NO_ARM,
+    "limp": lambda draw: limp_arm(draw, 0.0),
+    "limp, with a spring": lambda draw: limp_arm(draw, draw.uniform(0.02, 0.12)),
+}
+
+
+def limp_arm(draw, stiffness):
+    """Return an arm of 0.4 to 3 kg and 1 to 27 N·s/m, with a share of a relaxed one's stiffness."""
+    return arm.Arm(
+        arm.scaled(arm.MASS, draw.uniform(0.3, 2.0)),
+        arm.scaled(arm.DAMPING, 0.04 * 25 ** draw.random()),
+        arm.scaled(arm.STIFFNESS, stiffness),
+    )
+
+
+def drawn_robot(draw, person):
+    return SimProfile(
+        seed=draw.randrange(10**6),
+        link_delay_s=draw.uniform(0.005, 0.015),
+        force_sensor=draw.random() < 0.5,
+        dynamics=BELIEVED,
+        plant=wrong_plant(draw.choice((-0.3, 0.0, 0.3))),
+        person=person,
+    )
+
+
+def power_law_model():
+    """Return a model of the simulator's own person, who traces the eight with the motors off."""
+    with tempfile.TemporaryDirectory() as folder:
+        trial = hman.record(
+            "eight",
+            Path(folder) / "alone.csv",
+            laps=8,
+            robot="sim",
+            publish=None,
+            simulated_time=True,
+        )
+        return hman.train(trial)
+
+
+def late_laps(model, curve, settings, profile, seconds):
+    """Return the lap time and mean force over a trial's last two thirds, and its adapted model."""
+    task = hman.tracing_task(model, curve, settings, hman.Extent(seconds), profile)
+    rows, ends = [], []
+
+    def take(report):
+        if isinstance(report, messages.Ended):
+            ends.append(report)
+        elif isinstance(report, Sample) and report.state_code == ServoState.TRACING:
+            rows.append((report.t, report.laps, math.hypot(*world.person_force)))
+
+    rehearsal = SimulatedTime(messages.Setup(profile, 0.01, None, False), take, lambda _: None)
+    world = rehearsal.servo.robot.world
+    rehearsal.send(messages.Start(task))
+    while not ends:
+        rehearsal.advance()
+    if ends[0].ending.outcome != "completed":
+        raise SystemExit(f"a trial ended early: {ends[0].ending.reason}")
+    t, laps, force = np.array(rows[len(rows) // 3 :]).T
+    return np.ptp(t) / np.ptp(laps), force.mean(), ends[0].adapted_model
+
+
+def model_change(adapted, model, curve, tempo):
+    """Return the largest change of speed, as a fraction, and of path, in mm, at any place."""
+    before, after = (each.generator(curve, "personal") for each in (model, adapted))
+    places = np.linspace(0, curve.length, 50, endpoint=False).tolist()
+    old, new = (np.array([each.seek(s) for s in places]).view(complex) for each in (before, after))
+    speed = np.abs(new[:, 1]) / np.abs(tempo * old[:, 1])
+    return np.abs(speed - 1).max(), 1e3 * np.abs(new[:, 0] - old[:, 0]).max()
+
+
+def passive_case(model, kind, mode, seed, seconds):
+    """Return the ratio of lap times with and without adaptation, and `model_change`."""
+    draw = random.Random(f"{kind} {mode} {seed}")
+    curve, tempo = builtin_curve(draw.choice(CURVES)), draw.uniform(0.4, 1.5)
+    settings = hman.Settings(mode=mode, tempo=tempo, path=draw.choice(("exact", "personal")))
+    profile = drawn_robot(draw, PersonSettings(behaviour="limp"))
+    with mock.patch.object(arm, "LIMP_ARM", ARMS[kind](draw)):
+        fixed, _, _ = late_laps(model, curve, settings, profile, seconds)
+        lap, _, adapted = late_laps(model, curve, settings.changed(adapt=True), profile, seconds)
+    return lap / fixed, *model_change(adapted, model, curve, tempo)
+
+
+def slower_case(model, mode, seed, seconds):
+    """Return a slower partner's lap as a share of their lap in follow, and their force.
+
+    Both are given without adaptation and then with it.
+    """
+    draw = random.Random(f"slower {mode} {seed}")
+    curve = builtin_curve(draw.choice(CURVES))
+    person = PersonSettings(
+        behaviour="tracing", v_c=draw.uniform(0.12, 0.17), stiffness_scale=draw.uniform(1, 4)
+    )
+    profile = drawn_robot(draw, person)
+    (own, _, _), (fixed, before, _), (lap, after, _) = (
+        late_laps(model, curve, hman.Settings(**settings), profile, seconds)
+        for settings in ({"mode": "follow"}, {"mode": mode}, {"mode": mode, "adapt": True})
+    )
+    own = own if own < seconds else math.nan  # They stalled in follow, so it shows no pace.
+    return fixed / own, before, lap / own, after
+
+
+def report_limp(options):
+    model, seconds = power_law_model(), options.seconds
+    seeds = range(options.first_seed, options.first_seed + options.cases)
+    print(f"Passive arms, {len(seeds)} trials of {seconds:g} s in each row")
+    print(f"{'':<30}{'lap with / without':>22}{'worst change of the model':>30}")
+    for mode, kind in itertools.product(("lead", "assist"), ARMS):
+        lap, speed, path = np.transpose(
+            [passive_case(model, kind, mode, n, seconds) for n in seeds]
+        )
+        laps = f"{lap.min():.3f} to {lap.max():.3f}"
+        print(f"{mode:<8}{kind:<22}{laps:>22}{speed.max():15.1%} speed{path.max():6.1f} mm")
+    print("\nSlower partners: lap as a share of their own in follow, and mean force")
+    for mode in ("lead", "assist"):
+        rows = np.array([slower_case(model, mode, seed, seconds) for seed in seeds])
+        for name, (lap, force) in (("fixed", rows.T[:2]), ("adapting", rows.T[2:])):
+            laps = f"{np.nanmedian(lap):.2f} ({np.nanmin(lap):.2f} to {np.nanmax(lap):.2f})"
+            print(f"{mode:<8}{name:<22}{laps:>22}{force.mean():8.2f} N")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, default=DATA, help="has curve.csv and sNN.csv")
@@ -136,13 +271,21 @@ def main():
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--model-error", type=float, default=0.0, help="of mass and friction")
     parser.add_argument("--default-limits", action="store_true")
+    parser.add_argument("--limp", action="store_true", help="passive arms and slower partners")
+    parser.add_argument("--cases", type=int, default=12, help="with --limp: trials in each row")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--seconds", type=float, default=90.0, help="with --limp: of each trial")
     options = parser.parse_args()
+    if options.limp:
+        report_limp(options)
+        return
     if not options.data.is_dir():
         raise SystemExit(f"skipped: {options.data} is absent")
     curve = hman.load_curve(options.data / "curve.csv")
     people = {path.stem: halves(path, curve) for path in sorted(options.data.glob("s??.csv"))}
     names = list(people)
     steps = range(1, len(names) if options.all_pairs else 2)
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
     studies = {
         "From the partner's own model": [(name, name) for name in names],
         "From another subject's model": [
@@ -155,7 +298,7 @@ def main():
         results = {name: [] for name in ROBOTS}
         for partner, trained in pairs:
             _, person, laps = people[partner]
-            profiles = [robot(person, seed, options) for seed in range(options.seeds)]
+            profiles = [robot(person, seed, options) for seed in seeds]
             for name, settings in ROBOTS.items():
                 model, chosen = people[trained][0], hman.Settings(**settings)
                 results[name].append(

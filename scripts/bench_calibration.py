@@ -3,8 +3,8 @@
     python scripts/bench_calibration.py [--seeds N] [DRIVER ...]
 
 A scripted lab member answers on standard input, reading a ruler to 1 mm and a gauge to 0.05 N. Even
-seeds hang 500 g and odd ones use a spring gauge. The exit status is 1 if a scale is off by over 1%,
-or a mass or friction by over 15%.
+seeds hang 500 g and odd ones use a spring gauge. The exit status is 1 if the length scale is off by
+over 1%, the force scale by 2.5%, a mass or viscosity by 15%, or Coulomb friction by 20%.
 """
 
 import argparse

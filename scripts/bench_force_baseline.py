@@ -16,6 +16,8 @@ from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings, Plant
 from scripts.harness.synthetic import simulated_model
 
+BELIEVED = Dynamics(mass_kg=(1.5, 2.2))
+
 
 def wrong_plant(error, **keys):
     """Return a plant whose mass and friction are off by a fraction of the believed ones."""
@@ -37,13 +39,13 @@ def trial_and_truth(model, out, robot, laps=5, curve="eight", **settings):
     return trial, lambda when: np.interp(when, t.real, truth)
 
 
-def errors(model, folder, error, profile, laps=5):
+def errors(model, folder, error, profile, laps=5, **keys):
     """Return the true mean force, then the mean and RMS error without and with a baseline."""
-    plant = wrong_plant(error)
-    held = SimProfile(plant=plant, person=PersonSettings(behaviour="tracing"))
+    plant = wrong_plant(error, **keys)
+    held = SimProfile(dynamics=BELIEVED, plant=plant, person=PersonSettings(behaviour="tracing"))
     trial, truth = trial_and_truth(model, folder / "held.csv", held, laps, profile=profile)
     free, _ = trial_and_truth(
-        model, folder / "free.csv", SimProfile(plant=plant), 3, profile=profile
+        model, folder / "free.csv", SimProfile(dynamics=BELIEVED, plant=plant), 3, profile=profile
     )
     figures = []
     for baseline in (None, free):

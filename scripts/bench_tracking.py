@@ -23,7 +23,8 @@ def traced(model, folder, robot, **options):
 def simulator(delay, factor):
     keys = ("mass_kg", "viscous_n_s_per_m", "coulomb_n")
     plant = {key: [factor * value for value in getattr(Dynamics(), key)] for key in keys}
-    return parse_profile({"driver": "sim", "link_delay_s": delay, "plant": plant})
+    believed = {"driver": "sim", "dynamics": {"mass_kg": list(Dynamics().mass_kg)}}
+    return parse_profile(believed | {"link_delay_s": delay, "plant": plant})
 
 
 def main():

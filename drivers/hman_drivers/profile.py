@@ -4,7 +4,7 @@ import time
 from typing import Annotated, ClassVar, Literal, Self
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from hman_drivers.errors import InputError
 from hman_drivers.robot import Clock, Robot, Simulation
@@ -18,6 +18,9 @@ Mass = Annotated[float, Meta(ge=0.2, le=20)]
 Viscosity = Annotated[float, Meta(ge=0, le=50)]
 Friction = Annotated[float, Meta(ge=0, le=8)]
 MotorLag = Annotated[float, Meta(ge=0, le=0.05)]
+Frequency = Annotated[float, Meta(ge=0, le=500)]
+DampingRatio = Annotated[float, Meta(ge=0.001, le=1)]
+MassShare = Annotated[float, Meta(ge=0.02, le=0.98)]
 ForceLimit = Annotated[float, Meta(ge=1, le=60)]
 SpeedLimit = Annotated[float, Meta(ge=0.02, le=1.5)]
 MetresPerCount = Annotated[float, Meta(ge=1e-7, le=1e-3)]
@@ -43,13 +46,38 @@ class Limits(SettingsTable, frozen=True, kw_only=True):
     """The width and depth of a smaller rectangle about the centre, to which the walls move in."""
 
 
+class _Placeholder(tuple[float, float]):
+    """A default that reads as a plain pair, but can be told from the same numbers typed in."""
+
+    __slots__ = ()
+
+
+_PLACEHOLDER_MASS = _Placeholder((1.5, 2.2))
+
+
 class Dynamics(SettingsTable, frozen=True, kw_only=True):
     """The robot's mechanics along x and y. The defaults are placeholders: none is published."""
 
-    mass_kg: tuple[Mass, Mass] = (1.5, 2.2)
+    mass_kg: tuple[Mass, Mass] = _PLACEHOLDER_MASS
     viscous_n_s_per_m: tuple[Viscosity, Viscosity] = (3.0, 3.0)
     coulomb_n: tuple[Friction, Friction] = (0.6, 0.6)
     motor_lag_s: MotorLag = 0.002
+    # Unset keys are left out of trials and visits, which then compare equal to older ones.
+    resonance_hz: tuple[Frequency, Frequency] | UnsetType = UNSET
+    """At which the motors ring against the free handle. 0 is a rigid axis."""
+    resonance_damping_ratio: tuple[DampingRatio, DampingRatio] | UnsetType = UNSET
+    motor_mass_share: tuple[MassShare, MassShare] | UnsetType = UNSET
+    """How much of the mass is on the encoders' side of the cable."""
+    safe_stiffness_n_per_m: Annotated[float, Meta(ge=1, le=1e5)] | UnsetType = UNSET
+    safe_damping_n_s_per_m: Annotated[float, Meta(ge=0.1, le=1e4)] | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        keys = self.resonance_hz, self.resonance_damping_ratio, self.motor_mass_share
+        if 0 < keys.count(UNSET) < len(keys):
+            raise InputError(
+                "resonance_hz, resonance_damping_ratio and motor_mass_share go together: "
+                "`hman calibrate` measures them"
+            )
 
 
 class Profile(SettingsTable, frozen=True, kw_only=True):
@@ -81,6 +109,10 @@ class Profile(SettingsTable, frozen=True, kw_only=True):
     def unmeasured(self) -> list[str]:
         """Name the keys that must be measured before this robot may be powered, and are not."""
         return [key for key, value in self.scale_keys().items() if value is None]
+
+    def knows_mass(self) -> bool:
+        """Say whether `dynamics.mass_kg` can be relied on, which a placeholder cannot."""
+        return not isinstance(self.dynamics.mass_kg, _Placeholder)
 
     def scale_keys(self) -> dict[str, float | None]:
         """Return those of the two scales that this driver has. Each is None until measured."""

@@ -135,5 +135,5 @@ class Simulation(Protocol):
     def let_go(self) -> None:
         """Take that hand off the handle."""
 
-    def cue(self, hands_off: bool) -> None:
-        """Have the person take hold of the handle for the next trial, or leave it alone."""
+    def cue(self, hands_off: bool | None) -> None:
+        """Have the person leave the handle alone, or hold it. None leaves it to their profile."""

@@ -71,11 +71,13 @@ def calibrate(
     yes: options.Yes = False,
     force: options.Force = False,
 ) -> None:
-    """Measure a robot's scales, mass and friction by guided steps, and write its profile.
+    """Measure a robot's scales, mass, friction and resonance by guided steps; write its profile.
 
     Bring a ruler. For imperial and serial, also bring a cord, and a spring gauge or a weight and
     pulley.
     """
+    import msgspec
+
     from hman_control.commissioning import calibrating
 
     profile = calibrating.calibrate(
@@ -91,8 +93,9 @@ def calibrate(
     print(f"Saved {out}:")
     for key, value in profile.scale_keys().items():
         print(f"  {key} = {value:g}")
-    for key in ("mass_kg", "viscous_n_s_per_m", "coulomb_n"):
-        print(f"  {key} = {list(getattr(profile.dynamics, key))}")
+    for key, found in msgspec.to_builtins(profile.dynamics).items():
+        if key != "motor_lag_s":
+            print(f"  {key} = {list(found) if isinstance(found, tuple) else found}")
     print(f"Next: hman check --robot {out}")
 
 

@@ -1,9 +1,12 @@
-"""Measuring a robot's scales, mass and friction, and writing its profile."""
+"""Measuring a robot's scales, mass, friction and resonance, and writing its profile."""
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from hman_control.commissioning import nudging, ruler
 from hman_control.commissioning.dialogue import (
@@ -26,18 +29,23 @@ from hman_control.commissioning.identification import (
 from hman_control.commissioning.procedure import Procedure
 from hman_control.commissioning.profiles import (
     FINEST_STEP,
+    MECHANICS,
     NOMINAL_NEWTONS,
     from_the_handle,
     in_counts,
     measured_profile,
+    pinned_plant,
     profile_text,
 )
-from hman_control.control.pushes import PULL_TRAVEL, SWAYS, Pull, Sway
-from hman_control.control.robot_model import Gains, RobotModel
+from hman_control.commissioning.resonance import Resonance, fitted_resonance
+from hman_control.control.elastic_loop import ElasticAxis, safe_gains
+from hman_control.control.pushes import PULL_TRAVEL, SHAKE_TIME, SWAYS, Load, Pull, Shake, Sway
+from hman_control.control.robot_model import Gains, RobotModel, rigid_gains
+from hman_control.control.settings import LOWEST_RATE
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike, require_free, write_atomically
 from hman_drivers.errors import InputError
-from hman_drivers.profile import FORCE_SCALE, LENGTH_SCALE, Profile
+from hman_drivers.profile import FORCE_SCALE, LENGTH_SCALE, Dynamics, Profile
 
 HARDEST_PULL = 8.0
 """The pull is held to what would speed the bare handle up by this many m/s²: 12 N for 1.5 kg."""
@@ -58,6 +66,19 @@ STIFFEST = 400.0
 HARDEST_SWAY = 4.0
 """In m/s². A sway that would take more force than this and friction is given up."""
 WORST_MISFIT, WORST_IMBALANCE = 0.2, 0.1
+
+RATE = 250.0
+"""Ticks a second, where the link carries them. At 100, a resonance at 60 Hz looks like 40 Hz."""
+LED_FRICTION = 0.8
+"""The share of a nudge's friction that is fed forward. Sticking adds to a nudge's."""
+NOISE = 0.4
+"""The shake's RMS force in newtons for each kilogram."""
+NOISE_SLEW = 500.0
+"""The N/s of the limit on slew that each newton of that force needs."""
+RIGID = Resonance(0.0, 1.0, 0.5)
+"""How an axis with no resonance is written beside one that has one."""
+
+Resonances = list[Resonance | None]
 
 
 def calibrate(
@@ -80,11 +101,11 @@ def calibrate(
     profile = load_profile(robot)
     text = profile_text(robot)
     dialogue = Dialogue(answer, tell)
-    with Procedure(dialogue, 100.0, simulated_time) as procedure:
+    with Procedure(dialogue, RATE, simulated_time) as procedure:
         procedure.require_centred(in_counts(profile), centred)
         keys = _measure(procedure, profile, confirmed)
     try:
-        text, measured = measured_profile(text, keys)
+        text, measured = measured_profile(text, keys | pinned_plant(profile))
     except InputError as error:
         fix = "Check the numbers that were typed, and their units."
         raise CalibrationError(Finding("result", "failed", str(error), fix)) from None
@@ -111,26 +132,58 @@ def _measure(procedure: Procedure, profile: Profile, confirmed: bool) -> dict[st
         confirmed,
         f"The motors will nudge the handle a few millimetres, with at most {stages[0].words}. "
         f"If it goes the right ways, they will then lead it round circles of up to "
-        f"{2e3 * SWAYS[0][1]:g} mm across for {sum(sway[0] for sway in SWAYS):g} s.",
+        f"{2e3 * SWAYS[0][1]:g} mm across for {SHAKE_TIME + sum(sway[0] for sway in SWAYS):g} s, "
+        "at first with a faint buzz.",
     )
     nudges = nudging.nudge_both_axes(procedure, stages)
     _require(procedure, nudges.finding)
-    axes = _identify(procedure, nudges)
+    rough = nudging.rough_axes(nudges, procedure.session.rig)
+    resonances = _find_resonances(procedure, rough)
+    axes = _identify(procedure, rough, resonances)
     newtons = 1.0
     if in_drive:
-        newtons = _force_scale(procedure, axes[0], _gains(axes[0], procedure.session.rig))
+        gains = _gains(axes, resonances, procedure.session.rig)[0]
+        newtons = _force_scale(procedure, axes[0], gains)
         keys[FORCE_SCALE] = _rounded(NOMINAL_NEWTONS * newtons, 4)
-    names = "mass_kg", "viscous_n_s_per_m", "coulomb_n"
     keys["dynamics"] = {
         name: [_rounded(axis[term] * newtons, 3) for axis in axes]
+        for term, name in enumerate(MECHANICS)
+    }
+    keys["dynamics"] |= _resonance_keys(keys["dynamics"], resonances, procedure.session.rig)
+    return keys
+
+
+def _resonance_keys(
+    measured: dict[str, Any], resonances: Resonances, robot_model: RobotModel
+) -> dict[str, Any]:
+    """Return the resonance and the gains that are safe at the default rate. None removes a key."""
+    names = "resonance_hz", "resonance_damping_ratio", "motor_mass_share"
+    caps = "safe_stiffness_n_per_m", "safe_damping_n_s_per_m"
+    if not any(resonances):
+        return dict.fromkeys(names + caps)
+    keys: dict[str, Any] = {
+        name: [_rounded((found or RIGID)[term], 3) for found in resonances]
         for term, name in enumerate(names)
     }
-    return keys
+    dynamics = Dynamics(motor_lag_s=robot_model.profile.dynamics.motor_lag_s, **measured, **keys)
+    profile = msgspec.structs.replace(robot_model.profile, dynamics=dynamics)
+    trial = RobotModel(profile, robot_model.description, 1 / LOWEST_RATE)
+    # The keys also cap a spring that the robot renders itself, which bears more than the host's.
+    gains = map(max, trial.stable_gains(trial.delay), trial.stable_gains(trial.spring_delay))
+    return keys | {name: _rounded(gain, 3) for name, gain in zip(caps, gains, strict=True)}
 
 
 def _measure_length(procedure: Procedure, profile: Profile) -> dict[str, Any]:
     """Leave the handle at the centre, and return the length scale if the driver has one."""
-    procedure.connect(in_counts(profile))
+    try:
+        procedure.connect(in_counts(profile))
+    except InputError:  # A slow serial line refuses the rate. Any other refusal comes again.
+        procedure.rate = LOWEST_RATE
+        procedure.connect(in_counts(profile))
+        procedure.dialogue.tell(
+            f"This link cannot carry {RATE:g} Hz, so a resonance near or over "
+            f"{LOWEST_RATE / 2:g} Hz may be missed or taken for its alias."
+        )
     strokes = ruler.measure_strokes(procedure)
     _require(procedure, strokes.encoders)
     keys = {}
@@ -145,13 +198,35 @@ def _measure_length(procedure: Procedure, profile: Profile) -> dict[str, Any]:
     return keys
 
 
-def _identify(procedure: Procedure, nudges: nudging.Nudges) -> list[AxisFit]:
-    robot_model = procedure.session.rig
-    x, y = nudging.rough_axes(nudges, robot_model)
+def _hardest(rough: list[AxisFit], robot_model: RobotModel) -> float:
+    x, y = rough
     most = HARDEST_SWAY * max(x.mass, y.mass) + 2 * max(x.coulomb, y.coulomb)
-    samples = procedure.push(
-        Sway((_gains(x, robot_model), _gains(y, robot_model)), min(most, robot_model.force_limit))
-    )
+    return min(most, robot_model.force_limit)
+
+
+def _loads(rough: list[AxisFit]) -> tuple[Load, Load]:
+    x, y = rough
+    return Load(x.mass, LED_FRICTION * x.coulomb), Load(y.mass, LED_FRICTION * y.coulomb)
+
+
+def _find_resonances(procedure: Procedure, rough: list[AxisFit]) -> Resonances:
+    """Measure them ahead of any stiff feedback, which an elastic cable would make unstable."""
+    robot_model = procedure.session.rig
+    slew = robot_model.profile.limits.force_slew_n_per_s
+    noise = min(NOISE * min(axis.mass for axis in rough), slew / NOISE_SLEW)
+    samples = procedure.push(Shake(_loads(rough), noise, _hardest(rough, robot_model)))
+    lag = robot_model.profile.dynamics.motor_lag_s
+    resonances = [fitted_resonance(samples, axis, lag) for axis in (0, 1)]
+    x, y = (f"{found.frequency:.1f} Hz" if found else "none found" for found in resonances)
+    seen = f"{x} along x, and {y} along y" if any(resonances) else "none found"
+    _require(procedure, judged("resonance", True, seen, ""))
+    return resonances
+
+
+def _identify(procedure: Procedure, rough: list[AxisFit], resonances: Resonances) -> list[AxisFit]:
+    robot_model = procedure.session.rig
+    sway = Sway(_gains(rough, resonances, robot_model), _hardest(rough, robot_model))
+    samples = procedure.push(replace(sway, loads=_loads(rough)) if any(resonances) else sway)
     whole = samples[-1].clock - samples[0].clock > sum(sway[0] for sway in SWAYS)
     motions = AxisResponse(samples, 0, robot_model), AxisResponse(samples, 1, robot_model)
     axes = [fit for pair in (motions, motions[::-1]) if whole and (fit := fitted_axis(*pair))]
@@ -171,12 +246,14 @@ def _identify(procedure: Procedure, nudges: nudging.Nudges) -> list[AxisFit]:
 def _force_scale(procedure: Procedure, axis: AxisFit, gains: Gains) -> float:
     """Return the true newtons for each nominal one. `axis` is x, in nominal units."""
     dialogue, robot_model = procedure.dialogue, procedure.session.rig
-    most = min(HARDEST_PULL * axis.mass + axis.coulomb, robot_model.force_limit)
+    hardest, limit = HARDEST_PULL * axis.mass + axis.coulomb, robot_model.force_limit
+    # Weak motors need nearly all their force to lift the weight.
+    pull = Pull(gains, min(hardest, limit), min(0.8 * hardest, 0.95 * limit))
     problem = ""
     for _ in range(PULL_ATTEMPTS):
         if not dialogue.agrees("cord", CORD_SET_UP):
             raise InputError("the pull was not agreed to, so no profile was written")
-        load = fitted_load(AxisResponse(procedure.push(Pull(gains, most)), 0, robot_model))
+        load = fitted_load(AxisResponse(procedure.push(pull), 0, robot_model))
         if load is None or load.misfit > 0.03:
             problem = "the pull was short or uneven: take up any slack, or halve the load"
         elif load.force < max(axis.coulomb, 0.3 * axis.mass):
@@ -197,12 +274,21 @@ def _known_load(procedure: Procedure, load: LoadFit) -> float | None:
     return newtons if load.rise < 0.1 or procedure.dialogue.agrees("gauge", question) else None
 
 
-def _gains(axis: AxisFit, robot_model: RobotModel) -> Gains:
-    per_kilogram = robot_model.stable_gains(robot_model.delay).stiffness / min(
-        robot_model.profile.dynamics.mass_kg
-    )
-    per_kilogram = min(GAIN_SHARE * per_kilogram, STIFFEST)
-    return Gains(axis.mass * per_kilogram, 1.3 * axis.mass * math.sqrt(per_kilogram))
+def _gains(
+    axes: list[AxisFit], resonances: Resonances, robot_model: RobotModel
+) -> tuple[Gains, Gains]:
+    delay, lag = robot_model.delay, robot_model.profile.dynamics.motor_lag_s
+    per_kilogram = min(GAIN_SHARE * rigid_gains(1.0, delay).stiffness, STIFFEST)
+
+    def along(axis: AxisFit, resonance: Resonance | None) -> Gains:
+        gains = Gains(axis.mass * per_kilogram, 1.3 * axis.mass * math.sqrt(per_kilogram))
+        if resonance is None:
+            return gains
+        elastic = ElasticAxis(axis.mass, axis.viscous, *resonance)
+        return Gains(*safe_gains((elastic,), delay, robot_model.period, lag, gains))
+
+    x, y = map(along, axes, resonances)
+    return x, y
 
 
 def _require(procedure: Procedure, finding: Finding) -> None:

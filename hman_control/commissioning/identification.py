@@ -14,6 +14,8 @@ BLUR = 0.03
 """Seconds. Both sides of F = m·a + b·v + c·sign(v) are blurred alike, which leaves it true."""
 SLIDING = 0.004
 """The speed in m/s below which an axis may be stuck, and its friction is then unknown."""
+BROKEN_AWAY, SHORTEST_SLIDE = 0.3, 0.06
+"""The share of a nudge's top speed above which friction is steady, and the seconds needed of it."""
 DELAY_ERRORS = np.arange(-0.012, 0.0201, 0.001)
 
 
@@ -62,7 +64,26 @@ class AxisResponse:
 
 
 def rough_axis(motion: AxisResponse, viscous: float) -> AxisFit:
-    """Fit mass and Coulomb friction to a nudge, well enough to choose gains."""
+    """Fit mass and Coulomb friction to a nudge, well enough to choose gains.
+
+    Only the quick part is used, where sticking and backlash are over. The mass shows in how the
+    acceleration changes as the force ends.
+    """
+    speed = np.gradient(gaussian_filter1d(motion.x, 0.012 / STEP, mode="nearest"), STEP)
+    rows = speed > BROKEN_AWAY * speed.max()
+    t, x = motion.t[rows] - motion.t[rows][0], motion.x[rows]
+    impulse = np.cumsum(motion.force()) * STEP - viscous * motion.x
+    terms = np.column_stack([np.cumsum(impulse)[rows] * STEP, -(t**2) / 2, t, np.ones_like(t)])
+    solution = np.linalg.lstsq(terms, x)[0]
+    mobility, slowing = map(float, solution[:2])
+    if mobility <= 0 or t[-1] < SHORTEST_SLIDE:
+        return _from_rest(motion, viscous)
+    misfit = float(np.linalg.norm(terms @ solution - x) / np.linalg.norm(x))
+    return AxisFit(1 / mobility, viscous, max(slowing / mobility, 0.0), misfit)
+
+
+def _from_rest(motion: AxisResponse, viscous: float) -> AxisFit:
+    """Fit the whole of a nudge that slid too briefly, as if the axis did not stick."""
     force = motion.force() - viscous * motion.v
     frictions = np.linspace(0, 0.99, 199)[:, None] * force.max()
     gained = np.cumsum(force - frictions, axis=1) * STEP

@@ -14,10 +14,12 @@ from hman_drivers.errors import InputError
 from hman_drivers.keys import one_of
 from hman_drivers.profile import FORCE_SCALE, LENGTH_SCALE, Profile
 from hman_drivers.registry import parse_profile
+from hman_sim.profile import SimProfile
 
 FINEST_STEP = 1e-7
 """Readings then err on the small side, so that no driver takes them for garbage."""
 NOMINAL_NEWTONS = 10.0
+MECHANICS = "mass_kg", "viscous_n_s_per_m", "coulomb_n"
 
 
 def from_the_handle(profile: Profile) -> Profile:
@@ -32,6 +34,14 @@ def in_counts(profile: Profile) -> Profile:
     return from_the_handle(profile).with_keys(**{LENGTH_SCALE: FINEST_STEP, FORCE_SCALE: None})
 
 
+def pinned_plant(profile: Profile) -> dict[str, Any]:
+    """Return the keys that keep a simulator's plant as it is. It would follow a new `dynamics`."""
+    if not isinstance(profile, SimProfile):
+        return {}
+    true = profile.plant.mechanics(profile.dynamics)
+    return {"plant": {key: [round(each, 9) for each in getattr(true, key)] for key in MECHANICS}}
+
+
 def profile_text(robot: Profile | PathLike) -> str:
     """Return the TOML of what `load_profile` takes."""
     if isinstance(robot, Profile):
@@ -40,7 +50,7 @@ def profile_text(robot: Profile | PathLike) -> str:
 
 
 def measured_profile(text: str, measured: dict[str, Any]) -> tuple[str, Profile]:
-    """Return the text with these keys set, and the profile that it then holds."""
+    """Return the text with these keys set, and the profile that it holds. None removes a key."""
     document = tomlkit.parse(text)
     _merge(document, {"format_version": 1, **measured})
     text = tomlkit.dumps(document)
@@ -63,5 +73,7 @@ def _merge(table: MutableMapping[str, Any], values: dict[str, Any]) -> None:
     for key, value in values.items():
         if isinstance(value, dict) and key in as_typed:
             _merge(table[as_typed[key]], value)
-        else:
-            table[as_typed.get(key, key)] = value
+        elif value is not None:
+            table[as_typed.get(key, key)] = _given(value) if isinstance(value, dict) else value
+        elif key in as_typed:
+            del table[as_typed[key]]

@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 
 from hman_control.control.modes.base import Mode, ModeContext, mode_types
-from hman_control.control.modes.guidance import Approach
+from hman_control.control.modes.guidance import GENTLE_GAINS, Approach
 from hman_control.control.plugins import FieldForce
 from hman_control.control.ramp import Ramp
-from hman_control.control.robot_model import PersonForce, RobotModel
-from hman_control.control.safety.monitors import Monitors
-from hman_control.control.safety.stage import FadedForce, SafetyStage
+from hman_control.control.robot_model import Gains, PersonForce, RobotModel
+from hman_control.control.safety.monitors import Fault, Monitors
+from hman_control.control.safety.passivity import PassivityObserver
+from hman_control.control.safety.stage import Demand, FadedForce, SafetyStage
+from hman_control.control.safety.wiring import Wiring
 from hman_control.control.sample import Sample, ServoState
 from hman_control.control.settings import Settings
 from hman_control.control.tasks import TracingTask
@@ -20,8 +22,14 @@ from hman_drivers.robot import Impedance, State
 MODE_TYPES = mode_types()
 APPROACH_TIMEOUT = 15.0
 """Seconds beyond its own length after which an approach that is held back is given up."""
+VIOLENT = 4.0
+"""Newtons of ripple that end a trial, if lower gains are no cure for them."""
+GROWN_AGE = 0.01
+"""Seconds by which readings must have aged for a vibration to be the link's fault."""
 NEAR = 0.015
 """Metres from the path within which assist and follow resume with no approach."""
+JOINING = 0.5
+"""Seconds beyond its own length after which an approach joins a person who is already under way."""
 LONGEST_REST, LEAST_PROGRESS = 120.0, 0.02
 """A trial of so many laps is given up after these seconds without these metres of progress."""
 
@@ -29,7 +37,14 @@ LONGEST_REST, LEAST_PROGRESS = 120.0, 0.02
 class Controller:
     """The controller of one powered trial. It commands until the force has been ramped out."""
 
-    def __init__(self, task: TracingTask, robot: RobotModel, read: Callable[[], State]) -> None:
+    def __init__(
+        self,
+        task: TracingTask,
+        robot: RobotModel,
+        read: Callable[[], State],
+        on_back_off: Callable[[Gains], None],
+    ) -> None:
+        self._on_back_off = on_back_off
         self._task, self._robot, self._length = task, robot, task.curve.length
         self._settings = task.settings
         self._gains = robot.gains(task.settings.stiffness_n_per_m, task.settings.damping_n_s_per_m)
@@ -37,12 +52,14 @@ class Controller:
         self._person_force = PersonForce(robot) if task.settings.adapt else None
         self._monitors = Monitors(robot)
         self.safety = SafetyStage(robot)
+        self.safety.yields = not task.settings.fixed_timing
         # They come in from the last to the first, and go out from the first to the last.
         self.drive, self._grip, self._brake = Ramp(1.0, 0.5), Ramp(0.4, 0.8), Ramp(0.2, 0.3)
         self._field = None if task.field is None else FieldForce(task.field, robot.period)
         state = read()  # Only now, as loading a field can take seconds.
-        self._target: Motion = (state.x, state.y, 0.0, 0.0)
-        self.reference = self._target
+        self._age = state.age
+        self._observer, self._wiring = PassivityObserver(robot, state.age), Wiring(robot)
+        self.reference: Motion = (state.x, state.y, 0.0, 0.0)
         self.paused = False
         self.elapsed = 0.0
         """Seconds of tracing so far."""
@@ -50,12 +67,14 @@ class Controller:
         self.gave_up: str | None = None
         self.laps = 0.0
         self._field_force: FadedForce | None = None
-        self._begin(state, 0.0)
+        self._opening = MODE_TYPES[task.settings.mode].on_curve or self._field is not None
+        """Whether the proof of the wiring that comes before any guidance or field is going on."""
+        (self._approach if self._opening else self._set_off)(state, 0.0)
 
     def adjust(self, settings: Settings, state: State) -> None:
         """Change the live settings, with no step in force."""
         switched = settings.mode != self._settings.mode and self.servo_state is ServoState.TRACING
-        self._settings = settings
+        self._settings, self.safety.yields = settings, not settings.fixed_timing
         self._gains = self._robot.gains(settings.stiffness_n_per_m, settings.damping_n_s_per_m)
         if switched and not self._mode.on_curve:
             s, near = self._closest(state)
@@ -76,27 +95,44 @@ class Controller:
 
     def command(self, state: State, dt: float, applied: tuple[float, float]) -> Impedance | None:
         """Return the next command, or None once the trial is over. Raise `Fault` if unsafe."""
-        slip = state.vx - self._target[2], state.vy - self._target[3]
-        self._monitors.check(state, dt, applied, slip)
-        self._advance_state(state, dt)
-        servo_state = self.servo_state
-        tracing, stopping = servo_state is ServoState.TRACING, servo_state is ServoState.STOPPING
-        going = tracing or servo_state is ServoState.APPROACHING
-        drive = self.drive.advance(going, dt)
-        grip = self._grip.advance(going or drive > 0, dt)
-        brake = self._brake.advance(not stopping or grip > 0, dt)
-        if stopping and brake == 0:
+        safety, monitors = self.safety, self._monitors
+        monitors.check(state, dt, applied)
+        imposed = self._wiring.imposed(state, safety.pull, dt, self.paused)
+        if imposed is None and monitors.at_end_stop:
+            imposed = 0j
+        safety.imposed, safety.keeps_firmness = imposed, monitors.standing
+        if not self._opening:
+            self._advance_state(state, dt)
+        elif self.servo_state is ServoState.STOPPING:
             return None
+        elif self._wiring.proof is not None:
+            return self._pulse(state, dt)
+        else:
+            self._opening = False
+            self._begin(state, 0.0)
+        tracing = self.servo_state is ServoState.TRACING
+        drive = grip = brake = 1.0
+        if not (tracing and self.drive.level == self._grip.level == self._brake.level == 1.0):
+            stopping = self.servo_state is ServoState.STOPPING
+            going = tracing or self.servo_state is ServoState.APPROACHING
+            drive = self.drive.advance(going, dt)
+            grip = self._grip.advance(going or drive > 0, dt)
+            brake = self._brake.advance(not stopping or grip > 0, dt)
+            if stopping and brake == 0:
+                return None
         demand = self._mode.demand(state, dt, drive, self._gains, self._settings)
-        self.laps = laps = self._mode.s / self._length
+        self.laps = laps = abs(self._mode.s) / self._length
+        reference = demand.reference or self._present(demand.target)
         if self._field is not None:
-            reference = demand.reference or demand.target
             self._field_force = self._field.force(tracing, state, reference, laps, dt)
-        command = self.safety.command(demand, state, dt, grip, brake, self._field_force)
+        command = safety.command(demand, state, dt, grip, brake, self._field_force)
+        if imposed is None and self._observer.feeds(safety.feedback, safety.delay, command, state):
+            self._calm(state)
         if self._person_force:
             self._context.force = self._person_force.update(state, dt, command.force_on(state))
-        self._target = command[:4]
-        self.reference = demand.reference or self._target
+        if demand.reference is None and safety.target is not demand.target:
+            reference = self._present(command[:4])
+        self.reference = reference
         return command
 
     def annotate(self, sample: Sample) -> None:
@@ -106,6 +142,38 @@ class Controller:
         sample.ramp, sample.help = self.drive.level, self._context.fading.level
         if self._field_force is not None:
             sample.field_fx, sample.field_fy, _ = self._field_force
+
+    def _pulse(self, state: State, dt: float) -> Impedance:
+        """Return a command with nothing in it but the pulses of the opening proof."""
+        self.servo_state = ServoState.PAUSED if self.paused else ServoState.APPROACHING
+        self.reference = here = state.x, state.y, 0.0, 0.0
+        if self._field is not None:
+            self._field.force(False, state, here, 0.0, dt)  # This only keeps its clock.
+        return self.safety.command(Demand(here, 0.0, 0.0, 0.0, 0.0, here), state, dt, 0.0, 0.0)
+
+    def _present(self, target: Motion) -> Motion:
+        """Return where a target is now. It is timed to match a reading, which is a moment old."""
+        x, y, vx, vy = target
+        return x + self._age * vx, y + self._age * vy, vx, vy
+
+    def _calm(self, state: State) -> None:
+        """Back the gains off from a vibration that the loop feeds, or end if that is no cure."""
+        safety, observer = self.safety, self._observer
+        violent = observer.ripple > VIOLENT
+        if state.age > self._age + GROWN_AGE:
+            raise Fault("growing oscillation: the link's delay has grown since it was measured")
+        if violent and self._field is not None:
+            if self.servo_state is not ServoState.STOPPING:
+                self.gave_up = "growing oscillation with the field: lower its gains, or damp it"
+                self.finish()
+            return
+        caps = safety.caps.spring if self._mode.leads else safety.caps.host
+        used = Gains(*map(min, map(max, self._gains, GENTLE_GAINS), caps))
+        if safety.caps.back_off(used, observer.ringing):
+            safety.hand_over(new_reference=False)
+            self._on_back_off(safety.caps.spring if self._mode.leads else safety.caps.host)
+        elif violent:
+            raise Fault("growing oscillation, even at the lowest gains: run `hman calibrate`")
 
     def _advance_state(self, state: State, dt: float) -> None:
         servo_state = self.servo_state
@@ -124,11 +192,18 @@ class Controller:
                 self._resume(state)
         elif self._mode.finished:
             self._set_off(state._replace(vx=0.0, vy=0.0), self._mode.s)
+        elif self._approach_left < APPROACH_TIMEOUT - JOINING and self._passing(state):
+            self._set_off(state, self._mode.s)
         else:
             self._approach_left -= dt
             if self._approach_left < 0:
                 self.gave_up = "the handle was held back and never reached the curve"
                 self.finish()
+
+    def _passing(self, state: State) -> bool:
+        """Tell whether a person who traces on their own passes the end of the approach."""
+        x, y = self._approach_end
+        return math.hypot(x - state.x, y - state.y) < NEAR
 
     def _expect_progress(self) -> None:
         when, s = self._last_progress
@@ -163,6 +238,8 @@ class Controller:
 
     def _approach(self, state: State, s: float) -> None:
         x, y, _, _ = self._context.generator.seek(s)
+        self._approach_end = x, y
+        self._wiring.require()
         approach = Approach(state, x, y, s, self._robot)
         self._mode: Mode = approach
         self._approach_left = approach.duration + APPROACH_TIMEOUT
@@ -172,5 +249,7 @@ class Controller:
 
     def _enter_mode(self, state: State, s: float) -> None:
         mode = MODE_TYPES[self._settings.mode]
+        if mode.on_curve:
+            self._wiring.require()
         self._mode = mode(self._context, self._settings, s, state)
         self.safety.hand_over(new_reference=True)

@@ -1,13 +1,15 @@
 """Rehearsing a model on a curve before anything moves: does it fit, and how fast may it go?"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from hman_control.arrays import Array
-from hman_control.control.robot_model import RobotModel, top_speed, walls_of
+from hman_control.control.robot_model import RobotModel, walls_of
 from hman_control.control.settings import Settings
+from hman_control.control.slowing.budget import Budget
+from hman_control.control.slowing.ceiling import Ceiling
 from hman_control.control.speed_profiles import (
     STEP,
     DryRun,
@@ -21,11 +23,6 @@ from hman_control.curves.track import Track
 from hman_control.learning.model import Generator, Model
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
-
-HEADROOM = 0.9
-"""The share of the speed and acceleration limits that a plan uses. Ramps need the rest."""
-FEED_FORWARD_SHARE = 0.6
-"""The share of the force limit that moving the bare robot may take. Guiding needs the rest."""
 
 
 class CurveDoesNotFitError(InputError):
@@ -75,6 +72,7 @@ class Plan:
     peak_acceleration: float
     retiming: float = 1.0
     """The factor by which `lap_s` has sped the model up."""
+    _ceilings: dict[Budget, Ceiling] = field(default_factory=dict, repr=False)
 
     @property
     def lap_time(self) -> float:
@@ -82,25 +80,19 @@ class Plan:
         return self.run.lap_time
 
     def fastest_tempo(self, robot: RobotModel) -> float:
-        """Return the highest tempo within the limits of speed, acceleration and force.
+        """Return the highest constant tempo within the limits of speed, acceleration and force."""
+        return float(Budget.of(robot).steady_tempo(self.peak_speed, self.peak_acceleration))
 
-        One factor slows the whole lap, so that the speed profile keeps its learned shape.
+    def ceiling(self, robot: RobotModel) -> Ceiling:
+        """Return the tempo that the same limits allow at each place.
+
+        Working it out is too slow for the servo, so it is kept, and is sent there with the plan.
         """
-        limits, dynamics = robot.profile.limits, robot.profile.dynamics
-        acceleration = max(self.peak_acceleration, 1e-9)
-        # The bare robot needs inertia·tempo² + drag·tempo + Coulomb friction.
-        inertia = max(dynamics.mass_kg) * acceleration
-        drag = max(dynamics.viscous_n_s_per_m) * self.peak_speed
-        spare = FEED_FORWARD_SHARE * robot.force_limit - math.hypot(*dynamics.coulomb_n)
-        if spare <= 0:
-            raise InputError(
-                f"a force limit of {robot.force_limit:.1f} N cannot overcome this robot's friction"
-            )
-        return min(
-            HEADROOM * top_speed(robot.profile) / self.peak_speed,
-            math.sqrt(HEADROOM * limits.reference_acceleration_m_per_s2 / acceleration),
-            (math.sqrt(drag**2 + 4 * inertia * spare) - drag) / (2 * inertia),
-        )
+        budget = Budget.of(robot)
+        if budget not in self._ceilings:
+            fastest = self.fastest_tempo(robot)
+            self._ceilings[budget] = Ceiling(self.generator, self.run, budget, fastest)
+        return self._ceilings[budget]
 
 
 def make_plan(model: Model, curve: Curve, settings: Settings, profile: Profile) -> Plan:

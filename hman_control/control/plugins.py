@@ -142,7 +142,7 @@ class FieldForce:
             self._level = level = self._ramp.advance(on, dt)
             if not level:
                 return None
-        x, y, vx, vy, _, _, _, sync = state
+        x, y, vx, vy, sync = state.x, state.y, state.vx, state.vy, state.sync
         ref_x, ref_y, ref_vx, ref_vy = reference
         function, elapsed = self._function, self._elapsed
         if on:

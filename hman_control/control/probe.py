@@ -48,7 +48,7 @@ class ProbeController:
 
     def command(self, state: State, dt: float, applied: tuple[float, float]) -> Impedance | None:
         """Return the next command, or None once the probe is over. Raise `Fault` if unsafe."""
-        self._monitors.check(state, dt, applied, (state.vx, state.vy))
+        self._monitors.check(state, dt, applied)
         self._elapsed += dt
         x, y = state.x - self.reference[0], state.y - self.reference[1]
         now = Moment(self._elapsed, x, y, state.vx, state.vy)

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import UNSET
+
+from hman_control.control.elastic_loop import elastic_axes, safe_gains
 from hman_drivers.profile import Profile
 from hman_drivers.robot import Description, State
 
@@ -13,6 +16,13 @@ from hman_drivers.robot import Description, State
 # stays stable down to 0.55 m.
 STIFFNESS_SHARE = 0.25  # of m / T²
 DAMPING_SHARE = 0.6  # of m / T
+
+LIGHTEST_MASS = 0.5
+"""The kilograms assumed of an unmeasured robot. A heavier one only tracks more loosely."""
+WINDOWS = 0.02, 0.03, 0.04, 0.05, 0.06, 0.08
+"""The seconds over which a damper may average. Each is deaf at one over its length."""
+DEVICE_PERIOD = 0.001
+"""The seconds between ticks assumed of a robot that renders springs itself."""
 
 FRICTION_SPEED = 0.01
 """The speed in m/s over which Coulomb friction is blended in, so that reversals do not click."""
@@ -30,6 +40,12 @@ def held_stable(stiffness: float, damping: float, caps: Gains, delay: float) -> 
     stiffness = min(stiffness, caps.stiffness)
     # A delayed spring feeds in as much energy as a damper of stiffness × delay takes out.
     return Gains(stiffness, min(max(damping, 2 * stiffness * delay), caps.damping))
+
+
+def rigid_gains(mass: float, delay: float) -> Gains:
+    """Return the highest gains that are safely stable for a rigid mass at a delay."""
+    delay = max(delay, 0.004)
+    return Gains(STIFFNESS_SHARE * mass / delay**2, DAMPING_SHARE * mass / delay)
 
 
 def top_speed(profile: Profile) -> float:
@@ -71,21 +87,55 @@ class RobotModel:
         own = self.description.spring_delay
         return self.delay if own is None else own + self.profile.dynamics.motor_lag_s
 
-    def stable_gains(self, delay: float) -> Gains:
-        """Return the highest gains that are safely stable for the lighter axis at a delay."""
-        mass, delay = min(self.profile.dynamics.mass_kg), max(delay, 0.004)
-        return Gains(STIFFNESS_SHARE * mass / delay**2, DAMPING_SHARE * mass / delay)
+    @cached_property
+    def mass(self) -> tuple[float, float]:
+        """The mass along x and y that gains and feed-forward are made for."""
+        known = self.profile.knows_mass()
+        return self.profile.dynamics.mass_kg if known else (LIGHTEST_MASS, LIGHTEST_MASS)
+
+    @cached_property
+    def averaged(self) -> int:
+        """The ticks over which dampers average the velocity, to be deaf to a known resonance."""
+        if self.description.spring_delay is not None or self.profile.dynamics.resonance_hz is UNSET:
+            return 1
+        choices = sorted({1, *(round(window / self.period) or 1 for window in WINDOWS)})
+        return max(choices, key=lambda ticks: math.prod(self.stable_gains(self.delay, ticks)))
+
+    def stable_gains(self, delay: float, averaged: int | None = None) -> Gains:
+        """Return the highest gains that are safely stable on both axes at a delay.
+
+        They are within the profile's safe gains, and what its resonance allows at this rate.
+        """
+        dynamics, averaged = self.profile.dynamics, averaged or self.averaged
+        lag = (averaged - 1) * self.period / 2
+        # Only the damper lags. The spring counts half of that, as it leans on the damper.
+        stiffness = rigid_gains(min(self.mass), delay + lag / 2).stiffness
+        damping = rigid_gains(min(self.mass), delay + lag).damping
+        if axes := elastic_axes(dynamics, self.mass):
+            on_device = self.description.spring_delay is not None and delay == self.spring_delay
+            period = DEVICE_PERIOD if on_device else self.period
+            stiffness, damping = safe_gains(
+                axes, delay, period, dynamics.motor_lag_s, (stiffness, damping), averaged
+            )
+        if dynamics.safe_damping_n_s_per_m is not UNSET:
+            damping = min(damping, dynamics.safe_damping_n_s_per_m)
+            # Less damping carries less stiffness: see `held_stable`.
+            carried = (damping + min(dynamics.viscous_n_s_per_m)) / (2 * max(delay, 0.004))
+            stiffness = min(stiffness, carried)
+        if dynamics.safe_stiffness_n_per_m is not UNSET:
+            stiffness = min(stiffness, dynamics.safe_stiffness_n_per_m)
+        return Gains(stiffness, damping)
 
     def gains(self, stiffness: float, damping: float | None) -> Gains:
         """Return the gains asked for, with a damping ratio of 0.6 where none is given."""
         if damping is None:
-            damping = 1.2 * math.sqrt(stiffness * min(self.profile.dynamics.mass_kg))
+            damping = 1.2 * math.sqrt(stiffness * min(self.mass))
         return Gains(stiffness, damping)
 
     @cached_property
     def _mechanics(self) -> tuple[float, ...]:
         dynamics = self.profile.dynamics
-        return *dynamics.mass_kg, *dynamics.viscous_n_s_per_m, *dynamics.coulomb_n
+        return *self.mass, *dynamics.viscous_n_s_per_m, *dynamics.coulomb_n
 
     def force_for(self, vx: float, vy: float, ax: float, ay: float) -> tuple[float, float]:
         """Return the force that moves the bare robot with this velocity and acceleration."""

@@ -25,7 +25,7 @@ SLOWEST = 0.002
 
 
 class DryRun(NamedTuple):
-    """A motion at every `STEP`."""
+    """A motion at even steps of time."""
 
     motions: Array
     """Rows of x, y, vx, vy."""
@@ -35,13 +35,13 @@ class DryRun(NamedTuple):
     lap_time: float
 
 
-def dry_run(generator: Generator, laps: int) -> DryRun:
+def dry_run(generator: Generator, laps: int, step: float = STEP) -> DryRun:
     """Run some laps, or an open curve's length, and leave the generator at its start."""
     curve = generator.curve
     end = curve.length * laps if curve.closed else curve.length
     motions, s = [generator.seek(0.0)], [0.0]
-    for _ in range(int((end / SLOWEST + 10) / STEP)):
-        motion = generator.step(STEP)
+    for _ in range(int((end / SLOWEST + 10) / step)):
+        motion = generator.step(step)
         if generator.s >= end and len(motions) > 1:
             break
         motions.append(motion)
@@ -54,7 +54,7 @@ def dry_run(generator: Generator, laps: int) -> DryRun:
         )
     last_part = (end - s[-1]) / max(generator.s - s[-1], 1e-12) if curve.closed else 0.5
     generator.seek(0.0)
-    t = STEP * np.append(np.arange(len(rows)), len(rows) - 1 + last_part)
+    t = step * np.append(np.arange(len(rows)), len(rows) - 1 + last_part)
     return DryRun(rows, np.array([*s, end]), t, float(t[-1]) / laps)
 
 

@@ -49,11 +49,16 @@ class TracingTask:
         parts = self.field, self.plan.model
         return tuple(part.origin for part in parts if isinstance(part, Field | PluginModel))
 
+    @property
+    def driven_tempo(self) -> float:
+        """The tempo at which the robot itself is to move the hand."""
+        return self.mode.driven_share(self.settings) * self.settings.tempo
+
     def applied_tempo(self, robot: RobotModel) -> float:
-        """Return the tempo that was set, lowered as far as the robot's own motion needs."""
-        settings, fastest = self.settings, self.plan.fastest_tempo(robot)
-        driven = self.mode.driven_share(settings)
-        return settings.tempo if driven * settings.tempo <= fastest else fastest / driven
+        """Return the tempo that was set, lowered by as much as slowing lengthens a lap."""
+        driven = self.driven_tempo
+        mean = self.plan.ceiling(robot).mean_tempo(driven)
+        return self.settings.tempo * (1.0 if mean == driven else mean / driven)
 
 
 @dataclass(frozen=True)
@@ -70,10 +75,11 @@ Task = RecordingTask | TracingTask | ProbeTask
 
 
 def common_slowdown(tasks: Iterable[TracingTask], robot: RobotModel) -> float:
-    """Return the one factor, at most 1, on every task's tempo that keeps all within the limits.
+    """Return the one factor, at most 1, on every task's tempo that leaves no place to slow for.
 
-    Slowing each only as far as it needs would undo their equal lap times.
+    Slowing each only where it needs would undo their equal lap times and their profiles' shapes.
     """
-    least = min((task.applied_tempo(robot) / task.settings.tempo for task in tasks), default=1.0)
+    driven = [task for task in tasks if task.driven_tempo]
+    least = min([1.0, *(task.plan.ceiling(robot).lowest / task.driven_tempo for task in driven)])
     # Rounding must not leave a slowed tempo a hair over its limit.
     return least if least == 1 else least * (1 - 1e-12)

@@ -14,7 +14,7 @@ from hman_control.control.tasks import Task
 from hman_control.experiment.conditions import Condition, latin_row, shuffled
 from hman_control.experiment.participant import Participant
 from hman_control.experiment.protocol import Block, Protocol, load_protocol
-from hman_control.experiment.simulation import require_simulated_hands, stand_in_for
+from hman_control.experiment.simulation import stand_in_for, with_participant
 from hman_control.experiment.spec import TrialSpec
 from hman_control.files.profiles import load_profile
 from hman_control.files.writing import PathLike
@@ -134,7 +134,7 @@ def plan_visit(
     person = checked_table(keys, Participant, "participant").numbered()
     if not person.code:
         raise InputError("say who takes part: give --participant CODE (code=...)")
-    limited = person.limiting(profile)
+    limited = person.limiting(with_participant(profile, person.code))
     with located(str(protocol.path)):
         plan = VisitPlan(protocol, person, limited, rehearse, tuple(_steps(protocol, person)))
         _require_possible(plan)
@@ -185,6 +185,4 @@ def _require_possible(plan: VisitPlan) -> None:
                 make_plan(
                     ConstantSpeed(), condition.spec.curve, Settings(), plan.profile
                 ).fastest_tempo(rig)
-            if condition.hands_off and not plan.rehearsal:
-                require_simulated_hands(plan.profile)
     plan.planned(plan.protocol.models)

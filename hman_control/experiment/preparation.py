@@ -1,8 +1,9 @@
 """The slow work between trials: training, and planning every condition under one slowdown."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from hman_control.control.modes.base import mode_types
 from hman_control.control.robot_model import RobotModel
 from hman_control.control.tasks import TracingTask, common_slowdown
 from hman_control.curves.curve import Curve
@@ -70,11 +71,38 @@ def _slowed(
     powered = {key: task for key, (_, task) in trials.items() if isinstance(task, TracingTask)}
     if not powered:
         return trials, None
-    used = [attempt.slowdown for attempt in folder.journal.attempts if attempt.slowdown]
-    factor = min([common_slowdown(powered.values(), rig), *used])
+    factor = _slowdown(folder, powered.values(), rig)
     for condition, task in powered.items():
         with located(f"{condition.place}, slowed to {factor:.3g} for the limits"):
             settings = task.settings.changed(tempo=task.settings.tempo * factor)
         spec = replace(trials[condition].spec, settings=settings)
         trials[condition] = Planned(spec, replace(task, settings=settings))
     return trials, factor
+
+
+def _slowdown(folder: VisitFolder, tasks: Collection[TracingTask], rig: RobotModel) -> float:
+    """Return the factor on every tempo. It is 1 where each trial may slow only where it must."""
+    journal = folder.journal
+    needed = common_slowdown(tasks, rig)
+    if used := [attempt.slowdown for attempt in journal.attempts if attempt.slowdown]:
+        had = min(used)
+        if all(had * task.driven_tempo <= task.plan.fastest_tempo(rig) for task in tasks):
+            return had
+        needed = min(needed, had)
+    # An earlier release slowed every visit as a whole, and such a visit goes on as it began.
+    slowed = journal.slowdown is not None and journal.slowdown < 1
+    return needed if slowed or _compares_at_equal_laps(folder.plan.conditions) else 1.0
+
+
+def _compares_at_equal_laps(conditions: Collection[Condition]) -> bool:
+    """Tell whether conditions differ in speed profile, or run different motions in one `lap_s`."""
+    profiles, motions = set(), set()
+    for condition in conditions:
+        settings = condition.spec.settings
+        if settings is None or not mode_types()[settings.mode].driven_share(settings):
+            continue
+        profiles.add((settings.profile, settings.exponent))
+        if settings.lap_s is not None:
+            motion = condition.model, condition.spec.curve, settings.path, settings.variability_seed
+            motions.add((settings.lap_s, *motion))
+    return len(profiles) > 1 or len(motions) > len({lap_s for lap_s, *_ in motions})

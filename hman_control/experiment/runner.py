@@ -19,7 +19,12 @@ from hman_control.control.tasks import Task
 from hman_control.experiment.spec import TrialSpec
 from hman_control.files.trials.trial import Trial
 from hman_control.files.writing import PathLike
-from hman_control.runtime.consent import Ask, require_centred, require_power
+from hman_control.runtime.consent import (
+    Ask,
+    require_centred,
+    require_power,
+    warn_of_unmeasured_mass,
+)
 from hman_control.runtime.session import ATTENTION, Progress, Session
 from hman_drivers.errors import InputError, RobotError
 from hman_drivers.profile import Profile
@@ -88,9 +93,12 @@ class TrialRunner:
     ) -> "TrialRunner":
         """Get the consent that a real robot needs, then open a `Session`. The caller closes it."""
         if powered:
+            warn_of_unmeasured_mass(profile)
             require_power(profile, confirmed, ask)
         require_centred(profile, centred, ask)
-        return cls(Session(profile, confirmed=powered, centred=True, **session), remote)
+        opened = Session(profile, confirmed=powered, centred=True, **session)
+        opened.warned = powered
+        return cls(opened, remote)
 
     @property
     def now(self) -> float:

@@ -1,9 +1,10 @@
 """The simulator's part in a visit: standing in for a robot, and a person who does as told."""
 
+from msgspec.structs import replace
+
 from hman_control.control.tasks import RecordingTask, TracingTask
+from hman_control.runtime import messages
 from hman_control.runtime.session import Session
-from hman_control.runtime.simulated_time import SimulatedTime
-from hman_drivers.errors import InputError
 from hman_drivers.profile import FORCE_SCALE, Profile
 from hman_sim.profile import SimProfile
 from hman_sim.settings import Plant
@@ -17,29 +18,25 @@ def stand_in_for(robot: Profile) -> Profile:
     if robot.simulated:
         return robot
     strength = robot.scale_keys().get(FORCE_SCALE)
+    plant = Plant(mass_kg=None if robot.knows_mass() else robot.dynamics.mass_kg)
     return SimProfile(
         workspace_m=robot.workspace_m,
         limits=robot.limits,
         dynamics=robot.dynamics,
         force_sensor=robot.has_force_sensor(),
-        plant=Plant(newtons_at_full_drive=strength) if strength else Plant(),
+        plant=replace(plant, newtons_at_full_drive=strength) if strength else plant,
     )
 
 
-def require_simulated_hands(robot: Profile) -> None:
-    """Refuse a simulated person who would hold on through a hands-off trial on the wall clock."""
-    if (behaviour := robot.person_behaviour()) not in (None, "auto", "absent"):
-        raise InputError(
-            f"a simulated person who is {behaviour} lets go for a hands-off trial "
-            "only in simulated time: use --rehearse"
-        )
+def with_participant(robot: Profile, code: str) -> Profile:
+    """Return the profile with this participant at it, if it draws its person from a cohort."""
+    return robot.for_participant(code) if isinstance(robot, SimProfile) else robot
 
 
-def cue_person(session: Session, hands_off: bool) -> None:
-    """In simulated time, have the person take hold of the handle for a trial, or let go."""
-    backend = session.backend
-    if isinstance(backend, SimulatedTime) and backend.servo.simulation:
-        backend.servo.simulation.cue(hands_off)
+def cue_person(session: Session, hands_off: bool | None) -> None:
+    """Have a simulated person let go for a trial, or take hold. None ends the visit's say."""
+    if session.profile.simulated:
+        session.backend.send(messages.Cue(hands_off))
 
 
 class StallCheck:

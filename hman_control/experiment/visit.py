@@ -212,6 +212,7 @@ class Visit:
                 self._end_trial(trial)
         self.runner.rest(0.0)
         self.runner.longest_lapse = LONGEST_LAPSE
+        cue_person(self.session, None)
         self._worker.shutdown()
         self._end_rest("interrupted")
         update_results(self.folder)

@@ -1,12 +1,26 @@
 """What must be true, and agreed, before a real robot is connected or powered."""
 
+import logging
 from collections.abc import Callable
 
+from hman_control.control.robot_model import LIGHTEST_MASS
 from hman_drivers.errors import InputError
 from hman_drivers.profile import Profile
 
 Ask = Callable[[str], bool]
 """Puts a yes-or-no question to the operator."""
+
+log = logging.getLogger("hman_control")
+
+
+def warn_of_unmeasured_mass(profile: Profile) -> None:
+    """Tell the operator if the robot is about to be powered without a known mass."""
+    if not profile.knows_mass() and not profile.unmeasured():
+        log.warning(
+            "This robot's mass is unmeasured, so its gains and feed-forward are held to what is "
+            "safe for %g kg, and it may track loosely. `hman calibrate` measures it.",
+            LIGHTEST_MASS,
+        )
 
 
 def require_power(profile: Profile, confirmed: bool, ask: Ask | None = None) -> None:

@@ -144,7 +144,14 @@ class Point:
     place: tuple[float, float] | None
 
 
-Command = Start | Pause | Finish | Stop | Reset | Adjust | Mark | Point
+@dataclass(frozen=True)
+class Cue:
+    """On the simulator, have the person let go or take hold. None leaves it to their profile."""
+
+    hands_off: bool | None
+
+
+Command = Start | Pause | Finish | Stop | Reset | Adjust | Mark | Point | Cue
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,10 @@ def plain(value: object) -> Any:
 
 
 def pace_of(task: TracingTask, rig: RobotModel) -> dict[str, float]:
-    """Return what the limits make of the tempo and the stiffness that were asked for."""
+    """Return what the limits make of the tempo and the stiffness that were asked for.
+
+    This also works out the plan's ceiling, so that the servo gets it ready made.
+    """
     settings = task.settings
     tempo = task.applied_tempo(rig)
     stable = rig.stable_gains(rig.spring_delay if task.mode.leads else rig.delay).stiffness
@@ -39,8 +42,8 @@ def slowing_of(task: Task, rig: RobotModel) -> str | None:
     if not isinstance(task, TracingTask) or not (pace := pace_of(task, rig))["slowed_percent"] > 0:
         return None
     return (
-        f"Slowed by {pace['slowed_percent']:.1f}% to stay within the limits of speed, acceleration "
-        f"and force: a lap takes {pace['planned_lap_s']:.2f} s instead of "
+        f"Slowed by {pace['slowed_percent']:.1f}% over a lap, only where a limit of speed, "
+        f"acceleration or force binds: a lap takes {pace['planned_lap_s']:.2f} s instead of "
         f"{task.plan.lap_time / task.settings.tempo:.2f} s."
     )
 
@@ -67,6 +70,7 @@ def describe_trial(
             "simulated_time": simulated_time,
             "realtime_priority": realtime,
             "person_force": "measured" if rig.description.has_force_sensor else "estimated",
+            "mass_known": rig.profile.knows_mass(),
             "profile": plain(rig.profile),
         },
         curve={} if task.curve is None else plain(curve_record(task.curve)),

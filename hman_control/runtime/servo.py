@@ -13,11 +13,11 @@ from hman_control.control.controller import Controller
 from hman_control.control.plugins import Hang, PluginError
 from hman_control.control.probe import ProbeController
 from hman_control.control.recording import Recording
-from hman_control.control.robot_model import PersonForce, RobotModel
+from hman_control.control.robot_model import Gains, PersonForce, RobotModel
 from hman_control.control.safety.monitors import EncoderFault, Fault
 from hman_control.control.sample import STATE_NAMES, Sample, ServoState
 from hman_control.control.tasks import ProbeTask, Task, TracingTask
-from hman_control.files.trials.metadata import Ending, Event, Outcome
+from hman_control.files.trials.metadata import BACKED_OFF, Ending, Event, Outcome
 from hman_control.runtime import messages
 from hman_control.runtime.sockets import Stream
 from hman_drivers.errors import HmanError, RobotError
@@ -152,6 +152,8 @@ class Servo:
                     self.simulation.let_go()
                 else:
                     self.simulation.point_at(*place)
+            case messages.Cue(hands_off) if self.simulation:
+                self.simulation.cue(hands_off)
 
     def _start(self, task: Task) -> None:
         if self._fault is not None:
@@ -167,7 +169,9 @@ class Servo:
                 )
             curve.at(0.0)  # This builds the curve's fast table, which would make a tick late.
         if isinstance(task, TracingTask):
-            self._trial = self._controller = Controller(task, self._robot_model, self._read_afresh)
+            self._trial = self._controller = Controller(
+                task, self._robot_model, self._read_afresh, self._note_gains
+            )
         elif isinstance(task, ProbeTask):
             self._trial = ProbeController(task, self._robot_model, self._read_afresh())
         else:
@@ -213,6 +217,10 @@ class Servo:
     def _note(self, kind: str, text: str) -> None:
         t = 0.0 if self._first is None else self._clock() - self._first
         self._report(Event(t, kind, text))
+
+    def _note_gains(self, caps: Gains) -> None:
+        most = {"stiffness_n_per_m": round(caps[0]), "damping_n_s_per_m": round(caps[1], 1)}
+        self._note(BACKED_OFF, msgspec.json.encode(most).decode())
 
     def _emit(self, woke: float, now: float, dt: float, late: float) -> None:
         trial, state = self._trial, self._state

@@ -21,7 +21,7 @@ from hman_control.files.trials.recorder import Recorder
 from hman_control.files.trials.trial import Trial, TrialInterrupted
 from hman_control.files.writing import PathLike
 from hman_control.runtime import messages, realtime
-from hman_control.runtime.consent import require_centred, require_power
+from hman_control.runtime.consent import require_centred, require_power, warn_of_unmeasured_mass
 from hman_control.runtime.endpoints import DEFAULT_STREAM
 from hman_control.runtime.keys import ServerKeys, load_server_keys
 from hman_control.runtime.metadata import describe_trial
@@ -63,6 +63,8 @@ class Session:
         require_rate(rate)
         profile, self.keys = load_profile(robot), load_server_keys(keys)
         self.confirmed = confirmed
+        self.warned = False
+        """Whether any warning of an unmeasured mass has been given."""
         self.task: Task | None = None
         """The running trial, with its present settings."""
         self.trial: Trial | None = None
@@ -141,6 +143,9 @@ class Session:
         if not isinstance(task, RecordingTask):
             require_power(self.profile, self.confirmed)
             self.profile.stand_by()
+        if isinstance(task, TracingTask) and not self.warned:
+            warn_of_unmeasured_mass(self.profile)
+            self.warned = True
         metadata = describe_trial(
             task, labels or Labels(), self.rig, self.realtime, self.simulated_time
         )

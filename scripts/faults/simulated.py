@@ -10,6 +10,7 @@ from typing import get_args
 import hman_control as hman
 from hman_control.control.settings import ModeName
 from hman_control.control.tasks import TracingTask
+from hman_drivers.profile import Dynamics
 from hman_sim.profile import SimProfile
 from hman_sim.robot import FAULTS
 from hman_sim.settings import PersonSettings, Plant
@@ -93,6 +94,7 @@ def run_case(seed, folder, kind=None, state=None):
     profile = SimProfile(
         seed=seed,
         link_delay_s=rng.uniform(0.001, 0.015),
+        dynamics=Dynamics(mass_kg=(1.5, 2.2)),
         plant=Plant(mass_kg=(1.5 * off, 2.2 * off), start_m=(rng.uniform(-0.1, 0.1), 0.02)),
         person=PersonSettings(behaviour=behaviour),
     )

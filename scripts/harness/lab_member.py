@@ -59,7 +59,10 @@ def errors_of(profile, plant):
     return errors
 
 
-def allowed_error(key):
+def allowed_error(key, preset="realistic"):
+    """Return it as a share. A dead band of 0.1 N is 2% of the load, and adds to the friction."""
+    if preset == "realistic" and key in ("newtons_at_full_drive", "coulomb_n"):
+        return 0.2 if key == "coulomb_n" else 0.025
     return 0.01 if key in ("metres_per_count", "newtons_at_full_drive") else 0.15
 
 

@@ -5,9 +5,13 @@ mapped to the hand, with the shoulder at 45° and the elbow at 90°. They stay f
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 Matrix = tuple[float, float, float]
+
+DECISION_PERIOD = 0.01
+"""Seconds between a person's decisions."""
 
 MASS: Matrix = (1.47, -0.79, 1.47)
 DAMPING: Matrix = (12.0, -5.1, 42.3)
@@ -34,6 +38,14 @@ class Aim(NamedTuple):
     fy: float = 0.0
 
 
+Decisions = Iterator[tuple[Arm, Aim]]
+
+
+def times(matrix: Matrix, x: float, y: float) -> tuple[float, float]:
+    """Return the product of a matrix and a vector."""
+    return matrix[0] * x + matrix[1] * y, matrix[1] * x + matrix[2] * y
+
+
 def scaled(matrix: Matrix, factor: float) -> Matrix:
     """Return a multiple of a matrix."""
     return matrix[0] * factor, matrix[1] * factor, matrix[2] * factor
@@ -47,3 +59,22 @@ def contracted(scale: float) -> Arm:
 NO_ARM = Arm(NOTHING, NOTHING, NOTHING)
 LIMP_ARM = Arm(MASS, scaled(DAMPING, 0.25), NOTHING)
 RESISTING_ARM = contracted(4.0)
+
+
+def weakened(
+    arm: Arm, aim: Aim, hand: tuple[float, float, float, float], strength: float
+) -> tuple[Arm, Aim]:
+    """Slacken an arm, whose hand has this x, y, vx, vy, until its muscles give `strength` at most.
+
+    The arm's mass and a limp arm's damping are no effort, and stay.
+    """
+    x, y, vx, vy = hand
+    spring_x, spring_y = times(arm.stiffness, aim.x - x, aim.y - y)
+    damper_x, damper_y = times(arm.damping, aim.vx - vx, aim.vy - vy)
+    drag_x, drag_y = times(LIMP_ARM.damping, vx, vy)
+    effort_x = aim.fx + spring_x + damper_x + drag_x
+    effort_y = aim.fy + spring_y + damper_y + drag_y
+    if (effort := math.hypot(effort_x, effort_y)) <= strength:
+        return arm, aim
+    share = strength / effort
+    return LIMP_ARM, Aim(x, y, 0.0, 0.0, share * effort_x, share * effort_y)

@@ -6,6 +6,11 @@ from dataclasses import dataclass
 
 from hman_drivers.profile import Dynamics
 from hman_sim.arm import NO_ARM, Aim, Arm
+from hman_sim.cable import MotorSide, slide, stribeck
+from hman_sim.presets import Imperfections
+
+History = deque[tuple[float, float, float, float, float]]
+"""Rows of t, x, y, vx, vy."""
 
 GRAVITY = 9.81
 CORD_STIFFNESS = 3000.0
@@ -33,11 +38,15 @@ class Cord:
 
 
 class Mechanism:
-    """Two sliding axes with friction and end stops, lagging motors, and an arm on the handle."""
+    """Two sliding axes with friction and end stops, lagging motors, and an arm on the handle.
+
+    With a cable that stretches or has backlash, each axis is two masses: see `MotorSide`.
+    """
 
     def __init__(
         self,
         mechanics: Dynamics,
+        flaws: Imperfections,
         workspace: tuple[float, float],
         start: tuple[float, float],
         time: float,
@@ -53,7 +62,17 @@ class Mechanism:
         self.pushed = 0.0, 0.0
         self.cord: Cord | None = None
         self.hold(NO_ARM, Aim(0.0, 0.0))
-        self._past: deque[tuple[float, float, float, float, float]] = deque(maxlen=2048)
+        self._past: History = deque(maxlen=2048)
+        self._motors_past: History = deque(maxlen=8192)
+        self._motors: tuple[MotorSide, ...] = ()
+        self._peak, share = flaws.stiction_ratio - 1, 1.0
+        axes = mechanics.mass_kg, mechanics.viscous_n_s_per_m, mechanics.coulomb_n
+        if flaws.cable_n_per_m or flaws.backlash_m:
+            self._motors = tuple(MotorSide(flaws, *axis) for axis in zip(*axes, strict=True))
+            share -= flaws.motor_mass_share
+        self._handle_side = [share * value for pair in axes for value in pair]
+        """Its masses, viscous frictions and Coulomb frictions, along x and y."""
+        self._longest_step = min([LONGEST_STEP, *(side.longest_step for side in self._motors)])
         self.place(*start)
 
     def place(self, x: float, y: float) -> None:
@@ -63,6 +82,18 @@ class Mechanism:
         self.vx = self.vy = 0.0
         self._past.clear()
         self._past.append((self.time, self.x, self.y, 0.0, 0.0))
+        self._motors_past.clear()
+        self._motors_past.append(self._past[0])
+        for side, position in zip(self._motors, (self.x, self.y), strict=False):
+            side.place(position)
+
+    def add_damping(self, extra: float) -> None:
+        """Give the motors so many N·s/m beyond the plant's own, in place of the last extra."""
+        if self._motors:
+            for side in self._motors:
+                side.extra_viscous = extra
+        else:
+            self._handle_side[2:4] = [own + extra for own in self.mechanics.viscous_n_s_per_m]
 
     def hold(self, arm: Arm, aim: Aim) -> None:
         """Put an arm on the handle, in place of the last."""
@@ -82,18 +113,14 @@ class Mechanism:
 
     def position_at(self, time: float) -> tuple[float, float]:
         """Return where the handle was a moment ago, or as long ago as is remembered."""
-        later, _, _, later_vx, later_vy = self._past[-1]
-        for then, x, y, vx, vy in reversed(self._past):
-            if then <= time:
-                if then == later:
-                    break
-                dt = time - then
-                bend = 0.5 * dt / (later - then)
-                return x + dt * (vx + bend * (later_vx - vx)), y + dt * (
-                    vy + bend * (later_vy - vy)
-                )
-            later, later_vx, later_vy = then, vx, vy
-        return x, y
+        return _look_back(self._past, time)
+
+    def motor_position(self, time: float | None = None) -> tuple[float, float]:
+        """Return the motors' side of the cable, which the encoders read, now or a moment ago."""
+        motors = self._motors
+        if time is not None:
+            return _look_back(self._motors_past if motors else self._past, time)
+        return (motors[0].position, motors[1].position) if motors else (self.x, self.y)
 
     def run_until(self, end: float, forced: tuple[float, float] | None = None) -> None:
         """Integrate with the present inputs, or at a `forced` velocity that nothing resists.
@@ -102,43 +129,58 @@ class Mechanism:
         drains a spring. Friction is an impulse that can stop an axis but never reverse it.
         """
         time = self.time
-        steps = int((end - time) / LONGEST_STEP - 1e-6) + 1
+        steps = int((end - time) / self._longest_step - 1e-6) + 1
         h = (end - time) / steps
         half = h / 2
-        mechanics = self.mechanics
         (mxx, mxy, myy), (bxx, bxy, byy), (kxx, kxy, kyy) = self._arm
         aim_x, aim_y, aim_vx, aim_vy, fx, fy = self._aim
         since = time + half - self._aimed
         aim_x, aim_y = aim_x + aim_vx * since, aim_y + aim_vy * since
         demand_x, demand_y = self.demand
-        fx += demand_x + self.pushed[0] + bxx * aim_vx + bxy * aim_vy
-        fy += demand_y + self.pushed[1] + bxy * aim_vx + byy * aim_vy
-        lag = mechanics.motor_lag_s
+        motors, peak = self._motors, self._peak
+        fx += (0.0 if motors else demand_x) + self.pushed[0] + bxx * aim_vx + bxy * aim_vy
+        fy += (0.0 if motors else demand_y) + self.pushed[1] + bxy * aim_vx + byy * aim_vy
+        lag = self.mechanics.motor_lag_s
         decay = math.exp(-h / lag) if lag else 0.0
         mean_decay = lag / h * (1 - decay)
         behind_x, behind_y = self.motor_fx - demand_x, self.motor_fy - demand_y
-        (mx, my), (bx, by) = mechanics.mass_kg, mechanics.viscous_n_s_per_m
+        mx, my, bx, by, coulomb_x, coulomb_y = self._handle_side
         mx, my, bx, by = (mx + mxx) / h, (my + myy) / h, (bx + bxx) / 2, (by + byy) / 2
         keep_x, keep_y, yield_x, yield_y = mx - bx, my - by, 1 / (mx + bx), 1 / (my + by)
-        cx, cy = mechanics.coulomb_n
+        cx, cy = coulomb_x, coulomb_y
         stop_x, stop_y, remember = self.stop_x, self.stop_y, self._past.append
         x, y, vx, vy, ax, ay = self.x, self.y, self.vx, self.vy, self.ax, self.ay
         cord = self.cord
         for _ in range(steps):
             x += half * vx
             y += half * vy
+            time += h
+            pull_x, pull_y = mean_decay * behind_x, mean_decay * behind_y
+            if motors:
+                along_x, along_y = motors
+                pull_x = along_x.pull(h, demand_x + pull_x, x, vx)
+                pull_y = along_y.pull(h, demand_y + pull_y, y, vy)
+                self._motors_past.append(
+                    (time, along_x.position, along_y.position, along_x.velocity, along_y.velocity)
+                )
             if forced:
                 ux, uy = forced
             else:
+                if peak:
+                    cx, cy = coulomb_x * stribeck(peak, vx), coulomb_y * stribeck(peak, vy)
                 dx, dy = aim_x - x, aim_y - y
-                p = keep_x * vx + fx + mean_decay * behind_x
+                p = keep_x * vx + fx + pull_x
                 p += kxx * dx + kxy * dy - bxy * vy - mxy * ay
                 if cord:
                     p -= cord.tension(x)
                 ux = (p - cx) * yield_x if p > cx else (p + cx) * yield_x if p < -cx else 0.0
-                p = keep_y * vy + fy + mean_decay * behind_y
-                p += kxy * dx + kyy * dy - bxy * vx - mxy * ax
-                uy = (p - cy) * yield_y if p > cy else (p + cy) * yield_y if p < -cy else 0.0
+                q = keep_y * vy + fy + pull_y
+                q += kxy * dx + kyy * dy - bxy * vx - mxy * ax
+                uy = (q - cy) * yield_y if q > cy else (q + cy) * yield_y if q < -cy else 0.0
+                if motors and mxy and abs(x) < stop_x and abs(y) < stop_y:
+                    # The arm's mass couples the axes. A step late, that would feed the ringing.
+                    ux = slide(p - mxy * ((uy - vy) / h - ay), cx) * yield_x
+                    uy = slide(q - mxy * ((ux - vx) / h - ax), cy) * yield_y
             x += half * ux
             y += half * uy
             if not -stop_x <= x <= stop_x:
@@ -151,7 +193,19 @@ class Mechanism:
             behind_y *= decay
             aim_x += h * aim_vx
             aim_y += h * aim_vy
-            time += h
             remember((time, x, y, vx, vy))
         self.time, self.x, self.y, self.vx, self.vy, self.ax, self.ay = end, x, y, vx, vy, ax, ay
         self.motor_fx, self.motor_fy = demand_x + behind_x, demand_y + behind_y
+
+
+def _look_back(past: History, time: float) -> tuple[float, float]:
+    later, _, _, later_vx, later_vy = past[-1]
+    for then, x, y, vx, vy in reversed(past):
+        if then <= time:
+            if then == later:
+                break
+            dt = time - then
+            bend = 0.5 * dt / (later - then)
+            return x + dt * (vx + bend * (later_vx - vx)), y + dt * (vy + bend * (later_vy - vy))
+        later, later_vx, later_vy = then, vx, vy
+    return x, y

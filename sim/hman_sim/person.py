@@ -10,11 +10,14 @@ from numpy.typing import ArrayLike
 
 from hman_drivers.errors import UnknownNameError, require_range
 from hman_sim import arm
-from hman_sim.arm import NOTHING, Aim, Arm
+from hman_sim.arm import DECISION_PERIOD, NOTHING, Aim, Arm, Decisions
+from hman_sim.cohort import traits_of
 from hman_sim.intent import Intent
+from hman_sim.involuntary import Involuntary
 from hman_sim.mechanism import Mechanism
+from hman_sim.reaching import brisk_reach
 from hman_sim.settings import Behaviour, PersonSettings
-from hman_sim.tracing import DECISION_PERIOD, Decisions, trace
+from hman_sim.tracing import Experience, trace
 
 POINTING_ARM = Arm(NOTHING, (90.0, 0.0, 90.0), (2000.0, 0.0, 2000.0))
 _EAGERNESS = 40.0
@@ -63,12 +66,20 @@ class Person:
 
     def __init__(self, handle: Mechanism, settings: PersonSettings, seed: int) -> None:
         self._handle, self._settings, self._noise = handle, settings, random.Random(seed)
-        self._behaviour = settings.behaviour
+        self.traits = traits = traits_of(settings, seed)
+        self._experience, self._whim = Experience(), random.Random(f"reaches {seed}")
+        afflicted = traits.tremor_m or traits.clonus_n or traits.spasticity_n_s_per_m
+        self._involuntary = Involuntary(handle, traits, seed) if afflicted else None
+        self._behaviour = self._usual = settings.behaviour
+        self._cued = False
         self._curve: Intent | None = None
-        self._replay: Intent | None = None
+        self._own: Intent | None = None
+        """What they mean to trace, where that is not the curve as shown."""
         if settings.replay:
             rows = np.array(settings.replay)
-            self._replay = Intent(rows[:, 0], rows[:, 1:], closed=False)
+            if traits.wrong_way:
+                rows = rows[::-1] * (-1, 1, 1)
+            self._own = Intent(rows[:, 0], rows[:, 1:], closed=False)
         self._powered, self._guided = False, True
         self._pointer: Pointer | None = None
         self._start_trial()
@@ -77,19 +88,23 @@ class Person:
         """Switch behaviour from now on. "absent" lets go."""
         if behaviour not in get_args(Behaviour):
             raise UnknownNameError("behaviour", behaviour, get_args(Behaviour))
-        self._behaviour = behaviour
+        self._behaviour, self._cued = behaviour, False
         self._lets_go = math.inf
         self._decisions = self._plan()
 
-    def cue(self, hands_off: bool) -> None:
-        """Let go, or else behave as the settings say, with "auto" tracing even when powered."""
-        chosen = self._settings.behaviour
-        self.behave("absent" if hands_off else "tracing" if chosen == "auto" else chosen)
+    def cue(self, hands_off: bool | None) -> None:
+        """Let go, or behave as usual, with "auto" tracing even when powered. None undoes it."""
+        usual = self._usual
+        holding = "tracing" if usual == "auto" else usual
+        self.behave(usual if hands_off is None else "absent" if hands_off else holding)
+        self._cued = hands_off is not None
 
     def show(self, points: ArrayLike, closed: bool, powered: bool, guided: bool = True) -> None:
         """Start a trial on a curve, given as rows of x, y. A closed one repeats its first row."""
-        law = self._settings.v_c, self._settings.kappa_c
+        law = self.traits.v_c, self.traits.kappa_c
         self._curve, self._powered = Intent.from_power_law(points, closed, *law), powered
+        if self.traits.wrong_way and not self._settings.replay:
+            self._own = Intent.from_power_law(np.asarray(points)[::-1], closed, *law)
         self._guided = guided
         self._start_trial()
 
@@ -115,7 +130,8 @@ class Person:
         """Undo `point_at`. With the behaviour "auto", whoever pointed is the person from now on."""
         if self._pointer:
             self._pointer = None
-            self._behaviour = "absent" if self._behaviour == "auto" else self._behaviour
+            if self._behaviour == "auto" or (self._cued and self._usual == "auto"):
+                self._behaviour = self._usual = "absent"
             self._decisions = self._plan()
 
     def decide(self) -> tuple[Arm, Aim]:
@@ -135,10 +151,34 @@ class Person:
         behaviour, curve, handle = self._behaviour, self._curve, self._handle
         if behaviour == "auto":
             behaviour = "tracing" if curve and not self._powered else "absent"
+        if behaviour == "absent":
+            return itertools.repeat((arm.NO_ARM, Aim(handle.x, handle.y)))
+        traits, led = self.traits, self._powered and self._guided
+        self._experience.interrupted = False
         if behaviour == "tracing" and curve:
-            intent = self._replay or curve
-            return trace(
-                handle, self._settings, intent, curve, self._powered and self._guided, self._noise
-            )
-        held = {"absent": arm.NO_ARM, "resisting": arm.RESISTING_ARM}.get(behaviour, arm.LIMP_ARM)
-        return itertools.repeat((held, Aim(handle.x, handle.y)))
+            intent = self._own or curve
+            plan = trace(handle, traits, self._experience, intent, curve, led, self._noise)
+        else:
+            held = arm.RESISTING_ARM if behaviour == "resisting" else arm.LIMP_ARM
+            plan = itertools.repeat((held, Aim(handle.x, handle.y)))
+        if traits.brisk_reach_m and curve:
+            plan = self._with_reaches(plan)
+        return self._impaired(plan) if traits.strength_n or self._involuntary else plan
+
+    def _with_reaches(self, task: Decisions) -> Decisions:
+        while True:
+            pause = self.traits.brisk_reach_every_s * self._whim.uniform(0.5, 1.5)
+            yield from itertools.islice(task, round(pause / DECISION_PERIOD))
+            yield from brisk_reach(self._handle, self.traits, self._whim)
+            self._experience.interrupted = True
+
+    def _impaired(self, willed: Decisions) -> Decisions:
+        handle, strength = self._handle, self.traits.strength_n
+        for held, aim in willed:
+            if strength:
+                hand = handle.x, handle.y, handle.vx, handle.vy
+                held, aim = arm.weakened(held, aim, hand, strength)
+            if self._involuntary:
+                fx, fy = self._involuntary.force(held)
+                aim = Aim(*aim[:4], aim.fx + fx, aim.fy + fy)
+            yield held, aim

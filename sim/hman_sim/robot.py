@@ -9,6 +9,7 @@ from hman_drivers import velocity
 from hman_drivers.differential import cable_forces, handle_force
 from hman_drivers.errors import LinkError, UnknownNameError
 from hman_drivers.robot import LONGEST_SILENCE, Clock, Description, Impedance, State
+from hman_sim.jitter import Jitter
 from hman_sim.settings import WiringFault
 from hman_sim.world import World
 
@@ -23,14 +24,17 @@ class SimRobot:
     Positions are the world's own: a handle that starts off centre is read as off centre.
     """
 
-    def __init__(self, world: World, clock: Clock, link_delay: float, force_sensor: bool) -> None:
+    def __init__(
+        self, world: World, clock: Clock, link_delay: float, jitter: Jitter, force_sensor: bool
+    ) -> None:
         self.world = world
         self._clock, self._one_way = clock, link_delay / 2
+        self._jitter = jitter
         self._motor_limit = world.plant.newtons_at_full_drive
         self.description = Description(
             name="Simulated H-Man",
             max_force=math.sqrt(2) * self._motor_limit,
-            loop_delay=link_delay + velocity.LAG,
+            loop_delay=link_delay + jitter.most / 2 + velocity.LAG,
             has_force_sensor=force_sensor,
         )
         self._sampled = world.time - self._one_way
@@ -47,8 +51,11 @@ class SimRobot:
             if now - self._sampled > LONGEST_SILENCE:
                 raise LinkError(f"the simulated robot has been silent for {LONGEST_SILENCE:g} s")
             return self._state._replace(age=now - self._sampled)
-        if now - self._one_way > self._sampled:
-            self._sampled = now - self._one_way
+        sampled = now - self._one_way
+        if self._jitter.most:
+            sampled -= self._jitter.one_way()
+        if sampled > self._sampled:
+            self._sampled = sampled
         x, y = world.encoded_position(self._sampled)
         vx, vy = self._velocity.update(self._sampled, x, y)
         fx, fy = world.sensed_force() if self.description.has_force_sensor else (math.nan, math.nan)
@@ -62,7 +69,7 @@ class SimRobot:
             f0 = f1 = 0.0
         now = self._catch_up()
         if now >= self._silent_until:
-            self.world.drive_at(now + self._one_way, f0, f1)
+            self.world.drive_at(now + self._one_way + self._jitter.one_way(), f0, f1)
         return handle_force(f0, f1)
 
     def release(self) -> None:
@@ -94,8 +101,8 @@ class SimRobot:
         """Take that hand off the handle."""
         self.world.person.let_go()
 
-    def cue(self, hands_off: bool) -> None:
-        """Have the person take hold of the handle for the next trial, or leave it alone."""
+    def cue(self, hands_off: bool | None) -> None:
+        """Have the person leave the handle alone, or hold it. None leaves it to their profile."""
         self.world.person.cue(hands_off)
 
     def inject(self, fault: LinkFault | WiringFault, size: float | None = None) -> None:

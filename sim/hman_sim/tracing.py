@@ -4,17 +4,15 @@ import math
 import random
 from collections import deque
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 
 from hman_drivers.profile import Dynamics
 from hman_sim import arm
-from hman_sim.arm import Aim, Arm
+from hman_sim.arm import DECISION_PERIOD, Aim, Arm, Decisions
 from hman_sim.intent import Intent
 from hman_sim.mechanism import Mechanism
-from hman_sim.settings import PersonSettings
-
-DECISION_PERIOD = 0.01
-"""Seconds between a person's decisions."""
-Decisions = Iterator[tuple[Arm, Aim]]
+from hman_sim.reaching import minimum_jerk
+from hman_sim.traits import Traits
 
 _FORCE_WANDER, _TEMPO_WANDER = 0.15, 1.5
 """Correlation times of the two kinds of noise, in seconds."""
@@ -29,28 +27,39 @@ _LEAD_TIMEOUT = 2.0
 """Seconds of a still handle after which a person stops waiting for the robot to lead."""
 
 
+@dataclass
+class Experience:
+    """What a person brings to their tracing from what went before."""
+
+    practised: float = 0.0
+    """Seconds of tracing, over all trials."""
+    interrupted: bool = False
+    """Whether they have just come back from a reach, and so set off from rest."""
+
+
 def trace(
     handle: Mechanism,
-    settings: PersonSettings,
+    traits: Traits,
+    experience: Experience,
     intent: Intent,
     curve: Intent,
     powered: bool,
     noise: random.Random,
 ) -> Decisions:
     """Decide, every `DECISION_PERIOD` seconds and for ever, how to hold the handle."""
-    for _ in range(round(settings.reaction_s / DECISION_PERIOD)):
+    for _ in range(round(traits.reaction_s / DECISION_PERIOD)):
         yield arm.LIMP_ARM, Aim(0.0, 0.0)
-    if powered and (yield from _wait_for_lead(handle, curve)):
+    if powered and (yield from _wait_for_lead(handle, curve)) and not traits.wrong_way:
         phase = intent.nearest(handle.x, handle.y, handle.vx, handle.vy)
         pace = math.hypot(*intent.at(phase)[2:4])
         rate = min(math.hypot(handle.vx, handle.vy) / max(pace, _MOVING), 1.5)
     else:
-        phase = intent.nearest(handle.x, handle.y) if intent.closed or powered else 0.0
-        rate = 0.0
-        yield from _reach(handle, arm.contracted(settings.stiffness_scale), *intent.at(phase)[:2])
+        starts_here = intent.closed or (powered and not traits.wrong_way)
+        phase, rate = intent.nearest(handle.x, handle.y) if starts_here else 0.0, 0.0
+        yield from _reach(handle, traits, *intent.at(phase)[:2])
     # A powered robot moves its own mass; otherwise the person has learnt to do so.
     load = None if powered else handle.mechanics
-    yield from _follow(handle, settings, intent, phase, rate, load, noise)
+    yield from _follow(handle, traits, experience, intent, phase, rate, load, noise)
 
 
 def _wait_for_lead(handle: Mechanism, curve: Intent) -> Generator[tuple[Arm, Aim], None, bool]:
@@ -70,28 +79,38 @@ def _wait_for_lead(handle: Mechanism, curve: Intent) -> Generator[tuple[Arm, Aim
     return led > 0
 
 
-def _reach(handle: Mechanism, stiff: Arm, to_x: float, to_y: float) -> Decisions:
+def _reach(handle: Mechanism, traits: Traits, to_x: float, to_y: float) -> Decisions:
     """Move to a place with minimum jerk."""
-    x, y = handle.x, handle.y
-    dx, dy = to_x - x, to_y - y
-    steps = round(min(1.0, 3 * math.sqrt(math.hypot(dx, dy))) / DECISION_PERIOD)
-    for step in range(steps):
-        u = step / steps
-        done = u**3 * (10 - 15 * u + 6 * u * u)
-        rate = 30 * (u * (1 - u)) ** 2 / (steps * DECISION_PERIOD)
-        yield stiff, Aim(x + done * dx, y + done * dy, rate * dx, rate * dy)
+    stiff, distance = (
+        arm.contracted(traits.stiffness_scale),
+        math.hypot(to_x - handle.x, to_y - handle.y),
+    )
+    seconds = traits.slowness * min(1.0, 3 * math.sqrt(distance))
+    for motion in minimum_jerk((handle.x, handle.y), (to_x, to_y), seconds):
+        yield stiff, Aim(*motion[:4])
+
+
+def _pulses(frequency: float, noise: random.Random) -> Iterator[tuple[float, float]]:
+    """Yield a wave from -1 to 1 and back for each submovement, with its rate of change."""
+    while True:
+        steps = round(noise.uniform(0.7, 1.3) / (frequency * DECISION_PERIOD))
+        omega = math.tau / (steps * DECISION_PERIOD)
+        for step in range(steps):
+            angle = math.tau * step / steps
+            yield -math.cos(angle), omega * math.sin(angle)
 
 
 def _follow(
     handle: Mechanism,
-    settings: PersonSettings,
+    traits: Traits,
+    experience: Experience,
     intent: Intent,
     phase: float,
     rate: float,
     load: Dynamics | None,
     noise: random.Random,
 ) -> Decisions:
-    stiff = arm.contracted(settings.stiffness_scale)
+    stiff = arm.contracted(traits.stiffness_scale)
     mxx, mxy, myy = arm.MASS
     bx = by = cx = cy = 0.0
     if load:
@@ -102,16 +121,28 @@ def _follow(
         math.exp(-DECISION_PERIOD / _TEMPO_WANDER),
     )
     # Uniform kicks are cheaper than normal ones, and their running sum is as good as normal.
-    force_kick = settings.noise_n * math.sqrt(12 * (1 - force_kept**2))
-    tempo_kick = settings.tempo_noise * math.sqrt(12 * (1 - tempo_kept**2))
-    catch_up = 1 / _CATCH_UP if settings.resynchronise else 0.0
-    unseen = deque([(0.0, 0.0, 0.0)] * round(settings.reaction_s / DECISION_PERIOD))
+    force_kick = traits.noise_n * math.sqrt(12 * (1 - force_kept**2))
+    tempo_kick = traits.tempo_noise * math.sqrt(12 * (1 - tempo_kept**2))
+    catch_up = 1 / _CATCH_UP if traits.resynchronise else 0.0
+    unseen = deque([(0.0, 0.0, 0.0)] * round(traits.reaction_s / DECISION_PERIOD))
     uniform, tanh = noise.random, math.tanh
     stray_x = stray_y = stray_tempo = 0.0
     # The aim starts at the handle, so that joining in puts no step in the force.
     x, y = intent.at(phase)[:2]
     shift_x, shift_y = handle.x - x, handle.y - y
+    pulses, depth, improves = (
+        _pulses(traits.submovement_hz, noise),
+        traits.submovements,
+        traits.improvement,
+    )
+    unlearnt, pace = 1.0, 1 / traits.slowness
     while True:
+        if experience.interrupted:
+            experience.interrupted, rate = False, 0.0
+        if improves:
+            experience.practised += DECISION_PERIOD
+            unlearnt = traits.unlearnt(experience.practised)
+            pace = 1 / (1 + unlearnt * (traits.slowness - 1))
         x, y, vx, vy, ax, ay = intent.at(phase)
         off_x, off_y = handle.x - x, handle.y - y
         lead = (off_x * vx + off_y * vy) / (vx * vx + vy * vy + _MOVING * _MOVING)
@@ -122,12 +153,17 @@ def _follow(
         stray_x = force_kept * stray_x + force_kick * (uniform() - 0.5)
         stray_y = force_kept * stray_y + force_kick * (uniform() - 0.5)
         stray_tempo = tempo_kept * stray_tempo + tempo_kick * (uniform() - 0.5)
-        wanted = 1 + stray_tempo + catch_up * lead
+        wanted = pace * (1 + unlearnt * stray_tempo) + catch_up * lead
         quickening = ((0.0 if wanted < 0 else 3.0 if wanted > 3 else wanted) - rate) / _EASE
-        ax, ay = ax * rate * rate + vx * quickening, ay * rate * rate + vy * quickening
-        vx, vy = vx * rate, vy * rate
-        fx = mxx * ax + mxy * ay + bx * vx + cx * tanh(200 * vx) + stray_x
-        fy = mxy * ax + myy * ay + by * vy + cy * tanh(200 * vy) + stray_y
+        tempo, change = rate, quickening
+        if depth:
+            wave, slope = next(pulses)
+            pulse = 1 + unlearnt * depth * wave
+            tempo, change = rate * pulse, quickening * pulse + rate * unlearnt * depth * slope
+        ax, ay = ax * tempo * tempo + vx * change, ay * tempo * tempo + vy * change
+        vx, vy = vx * tempo, vy * tempo
+        fx = mxx * ax + mxy * ay + bx * vx + cx * tanh(200 * vx) + unlearnt * stray_x
+        fy = mxy * ax + myy * ay + by * vy + cy * tanh(200 * vy) + unlearnt * stray_y
         yield stiff, Aim(x + shift_x, y + shift_y, vx, vy, fx, fy)
-        phase += DECISION_PERIOD * (rate + 0.5 * DECISION_PERIOD * quickening)
+        phase += DECISION_PERIOD * (tempo + 0.5 * DECISION_PERIOD * change)
         rate += DECISION_PERIOD * quickening

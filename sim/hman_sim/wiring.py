@@ -4,6 +4,7 @@ from typing import get_args
 
 from hman_drivers.differential import cables_from_handle, handle_force
 from hman_drivers.errors import UnknownNameError
+from hman_sim.cable import slide
 from hman_sim.settings import Plant, WiringFault
 
 JUMP = 0.05
@@ -15,13 +16,14 @@ class Wiring:
 
     def __init__(self, plant: Plant) -> None:
         self._step, self._limit = plant.metres_per_count, plant.newtons_at_full_drive
+        self._dead_band = plant.imperfections().dead_band_n
         self._motor_signs, self._encoder_signs = [1, 1], [1, 1]
         self._motors_swapped = self._encoders_swapped = False
         self._offsets = [0, 0]
         self._frozen: dict[int, int] = {}
 
     def counts(self, x: float, y: float) -> tuple[int, int]:
-        """Return what the encoders read with the handle at a place. Sound ones read 0 at (0, 0)."""
+        """Return what the encoders read with the motors at a place. Sound ones read 0 at (0, 0)."""
         q0, q1 = cables_from_handle(x, y)
         if self._encoders_swapped:
             q0, q1 = q1, q0
@@ -34,12 +36,14 @@ class Wiring:
     def force(self, f0: float, f1: float) -> tuple[float, float]:
         """Return the force on the handle. Each motor saturates by itself, as a real one does."""
         limit = self._limit
+        if self._dead_band:
+            f0, f1 = slide(f0, self._dead_band), slide(f1, self._dead_band)
         f0 = self._motor_signs[0] * (limit if f0 > limit else -limit if f0 < -limit else f0)
         f1 = self._motor_signs[1] * (limit if f1 > limit else -limit if f1 < -limit else f1)
         return handle_force(f1, f0) if self._motors_swapped else handle_force(f0, f1)
 
     def inject(self, fault: WiringFault, x: float, y: float, size: float | None = None) -> None:
-        """Break something, with the handle at (x, y). Only "encoder_jump" makes the counts jump."""
+        """Break something, with the motors at (x, y). Only "encoder_jump" makes the counts jump."""
         if fault not in get_args(WiringFault):
             raise UnknownNameError("fault", fault, get_args(WiringFault))
         before = self.counts(x, y)

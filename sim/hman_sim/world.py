@@ -8,10 +8,10 @@ from collections.abc import Callable
 from hman_drivers.differential import handle_from_cables
 from hman_drivers.errors import require_range
 from hman_drivers.profile import DEFAULT_WORKSPACE, Dynamics
+from hman_sim.arm import DECISION_PERIOD
 from hman_sim.mechanism import Mechanism
 from hman_sim.person import Person
 from hman_sim.settings import PersonSettings, Plant, WiringFault
-from hman_sim.tracing import DECISION_PERIOD
 from hman_sim.wiring import Wiring
 
 ControlLaw = Callable[[], tuple[float, float]]
@@ -40,7 +40,9 @@ class World(Mechanism):
         seed: int = 0,
         time: float = 0.0,
     ) -> None:
-        super().__init__(plant.mechanics(dynamics), workspace, plant.start_m, time)
+        super().__init__(
+            plant.mechanics(dynamics), plant.imperfections(), workspace, plant.start_m, time
+        )
         self.plant = plant
         self.person = Person(self, person, seed)
         self.cables = 0.0, 0.0
@@ -103,11 +105,11 @@ class World(Mechanism):
 
     def counts(self) -> tuple[int, int]:
         """Return the two encoders' counts."""
-        return self._wiring.counts(self.x, self.y)
+        return self._wiring.counts(*self.motor_position())
 
     def encoded_position(self, time: float | None = None) -> tuple[float, float]:
         """Return the position that the encoders give, now or at a time just past."""
-        x, y = (self.x, self.y) if time is None else self.position_at(time)
+        x, y = self.motor_position(time)
         x, y = handle_from_cables(*self._wiring.counts(x, y))
         return x * self.plant.metres_per_count, y * self.plant.metres_per_count
 
@@ -130,7 +132,7 @@ class World(Mechanism):
 
     def inject(self, fault: WiringFault, size: float | None = None) -> None:
         """Break a motor lead or an encoder from now on. `size` is a jump's, in metres of cable."""
-        self._wiring.inject(fault, self.x, self.y, size)
+        self._wiring.inject(fault, *self.motor_position(), size)
         self.drive(*self.cables)
 
     def _disturb(self, duration: float) -> None:

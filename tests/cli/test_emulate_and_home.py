@@ -85,7 +85,8 @@ def test_a_terminated_emulator_leaves_no_temporary_folder(tmp_path, driver, blow
 
 
 def test_homing_needs_consent_and_restores_the_gains_that_it_depends_on(tmp_path):
-    with RunningEmulator("imperial", SimProfile(plant=Plant(start_m=(-0.167, -0.162)))) as running:
+    plant = Plant(preset="ideal", start_m=(-0.167, -0.162))
+    with RunningEmulator("imperial", SimProfile(plant=plant)) as running:
         running.emulator.firmware.gains = [0, 0, 0]
         path = tmp_path / "robot.toml"
         path.write_text(tomlkit.dumps({"driver": "imperial", "address": running.address}))

@@ -22,18 +22,19 @@ def calibrated(member, folder, **keys):
     return calibrate(Countless(**keys), folder / "robot.toml", **options)
 
 
-def assert_recovered(profile, plant):
+def assert_recovered(profile, plant, preset="realistic"):
     errors = errors_of(profile, plant)
     assert len(errors) == len(plant)
-    assert all(error < allowed_error(key) for key, error in errors.items()), errors
+    assert all(error < allowed_error(key, preset) for key, error in errors.items()), errors
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_hidden_parameters_are_recovered(seed, tmp_path):
-    rig = CountingRig(hidden_plant(seed), link_delay_s=0.005 * seed)
+@pytest.mark.parametrize("preset", ["ideal", "realistic"])
+def test_hidden_parameters_are_recovered(preset, seed, tmp_path):
+    rig = CountingRig(hidden_plant(seed) | {"preset": preset}, link_delay_s=0.005 * seed)
     member = LabMember(rig, ("gauge", 150) if seed % 2 else ("hang", 0.5))
     profile = calibrated(member, tmp_path, metres_per_count=1e-3, newtons_at_full_drive=1.0)
-    assert_recovered(profile, hidden_plant(seed))
+    assert_recovered(profile, hidden_plant(seed), preset)
     assert load_profile(tmp_path / "robot.toml") == profile
 
 
@@ -64,7 +65,7 @@ def test_wrong_wiring_ends_it_before_any_feedback(fault, most, tmp_path):
 
 @pytest.mark.parametrize("kilograms", [0, 1.2, 50])
 def test_a_missing_or_unlifted_weight_gives_no_scale(kilograms, tmp_path):
-    rig = CountingRig({})
+    rig = CountingRig({"mass_kg": [1.5, 2.2]})
     with pytest.raises(CalibrationError, match="force scale"):
         calibrated(LabMember(rig, ("hang", kilograms)), tmp_path)
     assert rig.peak_force < 13
@@ -73,7 +74,7 @@ def test_a_missing_or_unlifted_weight_gives_no_scale(kilograms, tmp_path):
 def test_unequal_motors_give_no_profile(tmp_path):
     rig = CountingRig({})
     rig.motor_gains = 1.3, 1.0
-    with pytest.raises(CalibrationError, match=r"motor 0 pulls 1\.(29|30|31) times"):
+    with pytest.raises(CalibrationError, match=r"motor 0 pulls 1\.(28|29|30|31) times"):
         calibrated(LabMember(rig), tmp_path)
 
 

@@ -7,6 +7,7 @@ from hman_control.commissioning.closing import closing_finding
 from hman_control.commissioning.dialogue import Dialogue
 from hman_control.commissioning.link_quality import time_round_trips
 from hman_control.commissioning.procedure import Procedure
+from hman_drivers.profile import Dynamics
 from hman_drivers.registry import parse_profile
 from scripts.harness.lab_member import LabMember, guided, hidden_plant
 from scripts.harness.processes import EmulatorProcess
@@ -74,6 +75,14 @@ def test_a_wrong_or_missing_length_scale_fails_unpowered(believed):
     assert failed(report) == ["scale"]
     assert "is about 1e-05" in report["scale"].fix
     assert rig.peak_force == 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sticking_does_not_pass_for_mass(seed):
+    plant = hidden_plant(seed)
+    scales = {key: plant[key] for key in MEASURED}
+    dynamics = Dynamics(**{key: tuple(plant[key]) for key in plant.keys() - scales})
+    assert not checked(CountingRig(plant), dynamics=dynamics, **scales).failures
 
 
 @pytest.mark.parametrize("believed", [10.0, 40.0])

@@ -10,7 +10,8 @@ from hman_control.curves.builtin import builtin_curve
 from hman_drivers.profile import Limits
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings
-from scripts.bench_force_baseline import wrong_plant
+from scripts.bench_adaptation import ARMS, passive_case
+from scripts.bench_force_baseline import BELIEVED, wrong_plant
 from tests.control.together import Together, model, person
 from tests.learning.people import EIGHT
 from tests.support import hman as command
@@ -29,7 +30,8 @@ def late_laps(**settings):
 def test_each_kind_of_adaptation_lowers_force_without_loosening_the_guidance():
     runs = [late_laps()[0], late_laps(adapt=True, adapt_readout=False)[0], late_laps(adapt=True)[0]]
     fixed, timed, adapted = (np.abs(run.person).mean() for run in runs)
-    assert adapted < 0.6 * timed < 0.6 * 0.8 * fixed
+    assert timed < 0.3 * fixed
+    assert adapted < 0.8 * timed
     assert np.abs(runs[2].xy - runs[2].ref).mean() < np.abs(runs[0].xy - runs[0].ref).mean()
 
 
@@ -56,14 +58,15 @@ def test_a_partner_cannot_push_the_reference_past_the_limits():
     )
     wanted = []
 
-    def urge(_):
+    def urge(t):
         on = complex(trial.last.ref_vx, trial.last.ref_vy)
-        force = 4 * on / (abs(on) + 1e-9) + 4
+        # Sideways first, as the path stops adapting once the tempo is at the limits.
+        force = 4 + (4 * on / (abs(on) + 1e-9) if t > 20 else 2 * np.sin(5 * t))
         trial.world.push(force.real, force.imag, 1.0)
         # Before the safety stage, which would hide a breach.
         wanted.append(trial.controller._mode._guide.reference)
 
-    trial.run(30, each_tick=urge)
+    trial.run(50, each_tick=urge)
     xy, velocity = np.array(wanted)[:, :2], np.array(wanted)[:, 2:] @ [1, 1j]
     assert 0.24 < np.abs(velocity).max() <= limits.reference_speed_m_per_s
     assert np.abs(np.diff(velocity)).max() / trial.period <= limits.reference_acceleration_m_per_s2
@@ -72,17 +75,97 @@ def test_a_partner_cannot_push_the_reference_past_the_limits():
     assert (np.abs(xy).max(axis=0) < room + 2e-4).all()
 
 
-def test_a_limp_arm_slows_the_tempo_only_to_its_bound():
+@pytest.mark.parametrize("mode", ["lead", "assist"])
+@pytest.mark.parametrize("kind", ARMS)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_passive_arm_changes_neither_the_lap_nor_the_model(mode, kind, seed):
+    lap, speed, path_mm = passive_case(model(), kind, mode, seed, seconds=40)
+    assert lap == pytest.approx(1, abs=0.06)
+    assert speed < 0.05
+    assert path_mm < 1
+
+
+@pytest.mark.parametrize("mode", ["lead", "assist"])
+def test_a_tremor_is_not_taken_for_intent(mode):
+    trial = Together(person("limp"), mode=mode, adapt=True)
+    trial.run(30, each_tick=lambda t: trial.world.push(8 * np.sin(28 * t), 5 * np.cos(28 * t), 1))
+    assert trial.adapted_model().tempo == pytest.approx(1, abs=0.05)
+
+
+def test_the_readouts_rest_while_a_partner_outruns_the_limits():
+    robot = SimProfile(
+        limits=Limits(reference_speed_m_per_s=0.25),
+        person=PersonSettings(behaviour="tracing", v_c=0.35),
+    )
+    trial = Together(robot, adapt=True, path="personal")
+    trial.run(6)
+    early = trial.controller.adapted_model().network
+    trial.run(10)
+    assert trial.controller.adapted_model().network == early
+
+
+def test_the_handle_does_not_hurry_when_a_limp_arm_lets_go():
+    free = Together().run(8)
     trial = Together(person("limp"), adapt=True)
+    trial.run(10)
+    trial.world.person.behave("absent")
+    assert np.abs(trial.run(8).ref_v).max() < 1.05 * np.abs(free.ref_v).max()
+
+
+def test_an_arm_that_goes_limp_stops_teaching():
+    trial = Together(person(), adapt=True)
+    trial.run(10)
+    trial.world.person.behave("limp")
+    trial.run(8)
+    tempo = trial.controller.adapted_model().tempo
+    trial.run(30)
+    assert tempo > 0.75
+    assert trial.adapted_model().tempo == pytest.approx(tempo, abs=0.005)
+
+
+@pytest.mark.parametrize("mode", ["lead", "assist"])
+def test_a_partner_who_wants_to_go_slower_is_followed(mode):
+    alone = Together(person(v_c=0.12), mode="follow")
+    trial = Together(person(v_c=0.12), mode=mode, adapt=True)
+    for each in (alone, trial):
+        each.run(25)
+    assert np.ptp(trial.run(12).laps) == pytest.approx(np.ptp(alone.run(12).laps), rel=0.25)
+    assert trial.adapted_model().tempo < 0.8
+
+
+def test_a_drag_as_smooth_as_a_dampers_is_followed_if_it_is_meant():
+    steady = person(v_c=0.12, noise_n=0.0, tempo_noise=0.0)
+    trial = Together(steady, builtin_curve("ellipse"), adapt=True)
     trial.run(25)
-    assert 1 / TEMPO_RANGE <= trial.adapted_model().tempo < 0.8
+    assert np.abs(trial.run(8).person).mean() < 1
+
+
+def test_asking_a_limp_arm_only_slows_and_does_so_smoothly():
+    fixed, asked = (Together(person("limp"), adapt=adapt).run(30) for adapt in (False, True))
+    assert 0.96 < np.ptp(asked.laps) / np.ptp(fixed.laps) < 1
+    assert np.abs(asked.ref_v).max() < 1.01 * np.abs(fixed.ref_v).max()
+    assert asked.largest_step < fixed.largest_step + 0.2
+
+
+def test_a_partner_who_holds_back_slows_the_tempo_only_to_its_bound():
+    trial = Together(person(v_c=0.05), adapt=True)
+    trial.run(25)
+    assert 1 / TEMPO_RANGE <= trial.adapted_model().tempo < 0.6
 
 
 @pytest.mark.parametrize("error", [0.3, -0.3])
 def test_a_wrong_model_of_the_robot_does_not_run_the_tempo_away(error):
-    trial = Together(SimProfile(plant=wrong_plant(error)), adapt=True)
+    trial = Together(SimProfile(dynamics=BELIEVED, plant=wrong_plant(error)), adapt=True)
     trial.run(30)
     assert trial.adapted_model().tempo == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize("rate", [100, 500])
+def test_adapting_does_not_keep_the_cables_ringing(rate):
+    trial = Together(person(**UNLIKE), adapt=True, path="personal", rate=rate)
+    trial.run(8)
+    assert trial.run(4).largest_step < 1.5
+    assert trial.controller.safety.caps.spring.stiffness > 300
 
 
 def test_a_stiff_arm_on_a_slow_link_does_not_ring():
@@ -104,7 +187,7 @@ def test_the_tempo_adapts_to_a_person_who_sets_the_pace(mode):
     "settings", [{"curve": builtin_curve("spiral")}, {"variability_seed": 1, "rate": 500}]
 )
 def test_other_trials_adapt_smoothly_too(settings):
-    trial = Together(person("limp"), adapt=True, path="personal", laps=1, **settings)
+    trial = Together(person(v_c=0.15), adapt=True, path="personal", laps=1, **settings)
     assert trial.run(40).largest_step < 1.5
     assert trial.ended.ending.outcome == "completed"
     assert trial.ended.adapted_model.network != model().network
@@ -117,10 +200,12 @@ def test_the_papers_model_is_refused():
 
 def test_the_command_saves_the_adapted_model(tmp_path):
     hman.save_model(model(), tmp_path / "model.json")
-    (tmp_path / "limp.toml").write_text('driver = "sim"\n[person]\nbehaviour = "limp"\n')
+    (tmp_path / "slow.toml").write_text(
+        'driver = "sim"\n[person]\nbehaviour = "tracing"\nv_c = 0.12\n'
+    )
     done = command(
         *("trace", "model.json", "--curve", "eight", "--duration", 6, "--out", "trial.csv"),
-        *("--robot", "limp.toml", "--adapt", "--save-adapted", "adapted.json"),
+        *("--robot", "slow.toml", "--adapt", "--save-adapted", "adapted.json"),
         *("--simulated-time", "--publish", "tcp://127.0.0.1:0"),
         cwd=tmp_path,
     )

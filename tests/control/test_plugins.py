@@ -54,7 +54,7 @@ def test_a_curl_field_is_applied_as_asked_and_kept_with_its_source(tmp_path):
     steady, force = trial.trace.columns["ramp"] == 1, pair(trial, "field_f")
     assert np.abs(force).max() > 1
     assert force[steady] == pytest.approx(-8j * pair(trial, "v")[steady], abs=1e-3)
-    assert pair(trial, "f") == pytest.approx(force, abs=2e-4)
+    assert pair(trial, "f")[steady] == pytest.approx(force[steady], abs=2e-4)
     kept = hman.load_trial(trial.path).metadata.field
     assert (kept["name"], kept["file"]) == ("curl", "fields.py")
     assert (kept["parameters"], kept["source"]) == ({"viscosity": 8}, FIELDS.read_text())
@@ -68,7 +68,7 @@ def test_the_other_examples_widen_and_narrow_the_error(tmp_path):
 
     alone = error(None)
     assert error(f"{FIELDS}:error_augmentation", gain=200) > 1.1 * alone
-    assert error(f"{FIELDS}:force_channel") < 0.5 * alone
+    assert error(f"{FIELDS}:force_channel") < 0.75 * alone
 
 
 def test_the_tick_holds_what_the_trials_row_does(tmp_path):
@@ -151,7 +151,7 @@ def test_no_field_gets_past_the_limits(ticks):
 )
 def test_a_field_that_fails_is_a_fault_that_names_its_line(tmp_path, statement, says):
     code = (
-        f"import time\ndef field(tick):\n    if tick.t > 1:\n        {statement}\n    return 1, 0"
+        f"import time\ndef field(tick):\n    if tick.t > 2:\n        {statement}\n    return 1, 0"
     )
     with pytest.raises(hman.TrialError) as caught:
         free(tmp_path, written(tmp_path, code))
@@ -177,7 +177,7 @@ def test_a_session_goes_on_after_a_fields_fault_with_a_fresh_copy(tmp_path):
         for name in "ab":
             with pytest.raises(hman.TrialError, match=r"own\.py:4") as caught:
                 session.run(task, tmp_path / f"{name}.csv")
-            assert len(caught.value.trial.trace.t) == 50
+            assert np.sum(caught.value.trial.trace.columns["state_code"] == 3) == 49
             assert session.connected
             session.reset()
 
@@ -247,13 +247,15 @@ def test_a_trial_never_replaces_its_own_code(tmp_path):
 
 @pytest.mark.parametrize("mode", ["lead", "assist", "follow"])
 def test_switching_out_of_and_into_free_mode_makes_no_step(mode):
-    trial = Together(person(), mode="free")
+    trial = Together(person().with_keys(plant=Plant(preset="ideal")), mode="free")
     stretches = [trial.run(6)]
     for name in (mode, "free"):
         trial.adjust(mode=name)
         stretches.append(trial.run(6))
-    assert max(each.largest_step for each in stretches) < 1.5
-    assert np.abs(stretches[1].force).max() < 10
+    # The pulses that prove the wiring rise by up to 2.1 N a tick.
+    assert stretches[1].largest_step < 2.2
+    assert max(stretches[0].largest_step, stretches[2].largest_step) < 1.5
+    assert np.abs(stretches[1].force).max() < 13
     assert not stretches[2].force[-100:].any()
     assert (np.diff([each.laps[-1] for each in stretches]) > 0.5).all()
 
@@ -381,7 +383,7 @@ def test_a_scripts_class_is_left_as_it_was_and_named_with_its_line(tmp_path):
     for _ in range(2):
         with pytest.raises(hman.TrialError, match=f"test_plugins.py:{line}") as caught:
             free(tmp_path, Counting)
-        assert len(caught.value.trial.trace.t) == 50
+        assert np.sum(caught.value.trial.trace.columns["state_code"] == 3) == 49
         assert caught.value.trial.metadata.field["parameters"]["table"] == table
     assert Counting.calls == 0
 

@@ -178,6 +178,41 @@ def test_one_factor_slows_every_block_and_the_force_limit_holds(tmp_path, out):
     assert rows[0]["planned_lap_s"] == rows[1]["planned_lap_s"]
 
 
+ONE_PROFILE = """
+defaults = { curve = "eight", profile = "constant", lap_s = 2, laps = 3, fixed_timing = true }
+
+[[block]]
+do = "trace"
+repeats = 2
+"""
+
+
+def test_a_visit_with_nothing_to_equalise_slows_only_where_a_limit_binds(tmp_path, out):
+    report = run_visit(rehearsal(tmp_path, ONE_PROFILE, force_n=5), out)
+    assert report.slowdown == 1
+    for row in results(out):
+        assert float(row["applied_tempo"]) < 0.9
+        assert float(row["lap_s"]) == pytest.approx(float(row["planned_lap_s"]), rel=0.01)
+
+
+def test_two_curves_at_one_set_lap_time_keep_equal_lap_times(tmp_path, out):
+    text = ONE_PROFILE + '[[block]]\ndo = "trace"\ncurve = "circle"\n'
+    assert run_visit(rehearsal(tmp_path, text, force_n=5), out).slowdown < 0.9
+    assert len({row["planned_lap_s"] for row in results(out)}) == 1
+
+
+@pytest.mark.parametrize("trials_done", [0, 1])
+def test_a_visit_that_was_slowed_as_a_whole_resumes_so(tmp_path, out, monkeypatch, trials_done):
+    text = ONE_PROFILE.replace("[[block]]", '[[block]]\ndo = "record"\n\n[[block]]')
+    plan = rehearsal(tmp_path, text, force_n=5)
+    with monkeypatch.context() as earlier, stepping(plan, out) as visit:
+        earlier.setattr(preparation, "_compares_at_equal_laps", lambda _: True)
+        until(visit, "countdown", trial=trials_done + 2)
+        had = visit.folder.journal.slowdown
+    assert run_visit(plan, out).slowdown == had < 0.9
+    assert len({row["applied_tempo"] for row in results(out)[1:]}) == 1
+
+
 def test_a_session_without_the_participants_limits_is_refused(tmp_path, out):
     with (
         VisitFolder(rehearsal(tmp_path, POWERED, force_n=8), out) as folder,

@@ -22,7 +22,7 @@ def test_every_kind_of_fault_breaks_no_limit_and_loses_no_sample(tmp_path, state
 
 def test_the_campaign_notices_a_missing_limit(tmp_path, monkeypatch):
     monkeypatch.setattr("hman_control.control.safety.stage.shortened", lambda x, y, _: (x, y))
-    cases = [simulated.run_case(seed, tmp_path, "shove", "approaching") for seed in range(4)]
+    cases = [simulated.run_case(seed, tmp_path, "shove", "tracing") for seed in range(4)]
     assert any("force slew" in case.violations for case in cases)
 
 

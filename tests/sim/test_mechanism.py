@@ -19,7 +19,7 @@ IDEAL = {"viscous_n_s_per_m": (0, 0), "coulomb_n": (0, 0), "motor_lag_s": 0, "ma
 
 
 def world_with(force=(0, 0), behaviour="absent", **plant):
-    world = World(Plant(**IDEAL | plant), PersonSettings(behaviour=behaviour))
+    world = World(Plant(preset="ideal", **IDEAL | plant), PersonSettings(behaviour=behaviour))
     world.drive(*cable_forces(*force, math.inf))
     return world
 
@@ -121,7 +121,7 @@ def test_a_shove_is_irresistible_and_ends():
 
 
 def test_the_plant_is_what_the_controller_believes_unless_it_says_otherwise():
-    world = World(Plant(mass_kg=(3, 4)), dynamics=Dynamics(coulomb_n=(1, 2)))
+    world = World(Plant(preset="ideal", mass_kg=(3, 4)), dynamics=Dynamics(coulomb_n=(1, 2)))
     assert world.mechanics == Dynamics(mass_kg=(3, 4), coulomb_n=(1, 2))
 
 

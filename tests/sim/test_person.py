@@ -7,7 +7,7 @@ import pytest
 from hman_control.curves.builtin import builtin_curve
 from hman_drivers.differential import cable_forces
 from hman_drivers.errors import InputError
-from hman_sim.settings import PersonSettings
+from hman_sim.settings import PersonSettings, Plant
 from hman_sim.world import World
 
 approx = pytest.approx
@@ -96,7 +96,7 @@ def test_a_replay_that_is_no_trace_is_refused(t):
 
 
 def test_behaviours_differ_under_a_force_and_switch_in_mid_run():
-    world, moved = World(), {}
+    world, moved = World(Plant(preset="ideal")), {}
     for behaviour in ("absent", "limp", "resisting"):
         world.place(0, 0)
         world.person.behave(behaviour)
@@ -143,7 +143,7 @@ def test_a_partner_whom_nobody_leads_sets_off_alone():
 
 
 def test_a_pointer_is_followed_promptly_exactly_and_never_too_fast():
-    world = World()
+    world = World(Plant(preset="ideal"))
     world.person.point_at(0.02, -0.01)
     assert run(world, 0.2)[-1, :2] == approx((0.02, -0.01), abs=0.001)
     world.person.point_at(-0.15, 0.15)
@@ -152,3 +152,13 @@ def test_a_pointer_is_followed_promptly_exactly_and_never_too_fast():
     assert np.hypot(*rows[:, 2:4].T).max() < 1.1
     world.person.let_go()
     assert not run(world, 0.1)[:, 4:].any()
+
+
+def test_whoever_points_in_a_visit_is_the_person_from_then_on():
+    world, _ = shown("circle")
+    world.person.cue(hands_off=False)
+    world.person.point_at(0.01, 0)
+    world.person.let_go()
+    assert not run(world, 1).any()
+    world.person.cue(hands_off=False)
+    assert not run(world, 1).any()

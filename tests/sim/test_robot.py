@@ -25,7 +25,7 @@ class Run:
 
 
 def test_half_the_round_trip_ages_a_reading_and_half_delays_a_command():
-    run = Run(link_delay_s=0.014)
+    run = Run(link_delay_s=0.014, plant={"preset": "ideal"})
     run.world.shove(0.5, 0, 1)
     state = run.after(0.1)
     assert (state.age, run.world.x - state.x, state.vx) == approx((0.007, 0.0035, 0.5), rel=0.01)
@@ -70,14 +70,14 @@ def test_encoder_faults(fault, read):
     [("reversed_motor_0", (1, 3)), ("reversed_motor_1", (-1, -3)), ("swapped_motors", (3, -1))],
 )
 def test_motor_faults(fault, force):
-    run = Run(plant={"faults": [fault]})
+    run = Run(plant={"preset": "ideal", "faults": [fault]})
     run.robot.command(spring(0, 0, fx=3, fy=1))
     run.after(0.04)
     assert (run.world.motor_fx, run.world.motor_fy) == approx(force)
 
 
 def test_link_faults():
-    run = Run()
+    run = Run(link_jitter_s=0)
     run.robot.inject("added_delay", 0.04)
     assert run.after(0.1).age == approx(0.0225)
     run.robot.inject("silence", 0.1)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from hman_control.arrays import Array
 from hman_control.curves.places import Places
 from hman_control.curves.track import Track
@@ -15,12 +17,15 @@ class CorrectedGenerator:
         self.curve, self._inner, self._track = inner.curve, inner, track
         self._spacing = track.path.length / places.number
         self._old = self._new = [(0.0, 0j)] * (places.number + 4)
+        self.corrections = np.zeros(places.number), np.zeros(places.number)
+        """The newest change of log speed, and shift, at each place."""
         self.blend = 1.0
         """How far the newest corrections have taken over from those before, from 0 to 1."""
         self.seek(0.0)
 
     def correct(self, log_speed: Array, shift: Array) -> None:
         """Set the corrections that `blend` leads to."""
+        self.corrections = log_speed, shift
         rows = list(zip(log_speed.tolist(), shift.tolist(), strict=True))
         before, after = (
             (rows[-2:], rows[:2]) if self.curve.closed else (rows[:1] * 2, rows[-1:] * 2)

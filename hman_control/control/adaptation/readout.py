@@ -68,7 +68,7 @@ def readout_along(model: AdaptiveModel, generator: Generator, track: Track) -> R
 
 SPEED_GAIN = 0.5
 """The share of the haste at a place that the first pass adds to the log speed there."""
-OFFSET_GAIN = 0.0015
+OFFSET_GAIN = 0.002
 """The metres by which the first pass shifts the path, for each newton that pushes across it."""
 SETTLING_LAPS, LEAST_GAIN = 6.0, 0.25
 """The gains halve in so many laps, so that later laps are averaged, but keep at least a share."""

@@ -3,6 +3,8 @@
 import math
 from typing import cast
 
+from hman_control.control.adaptation.intent import Intent
+from hman_control.control.adaptation.passive_load import doubted_friction
 from hman_control.control.adaptation.readout import Readout, ReadoutLearning
 from hman_control.control.plan import Plan
 from hman_control.control.robot_model import RobotModel
@@ -11,7 +13,7 @@ from hman_control.learning.model import AdaptiveModel, Generator, Model, Motion
 
 YIELDING = 0.03
 """In m/s per newton: pushed on with 2 N, the reference goes 0.06 m/s faster. This is the phase."""
-YIELDING_LAG = 0.04
+YIELDING_LAG = 0.02
 MOST_HASTE = 0.4
 """The most by which phase adaptation changes log speed."""
 MOST_ACROSS = 8.0
@@ -20,10 +22,10 @@ TEMPO_TIME = 1.5
 """Seconds in which a steady haste passes into the tempo."""
 TEMPO_RANGE = 2.0
 """The tempo stays within this factor of the one that was set."""
-DOUBT, STEADY = 0.35, 0.5
-"""Estimated force that stays under this share of the robot's friction, averaged over these
-seconds, could be an error of its model. It teaches nothing, or a free handle's tempo would drift.
-"""
+STEADY = 0.5
+"""Seconds over which a push is averaged, to see how much of it could be misjudged friction."""
+COASTING = 1.5
+"""Seconds after the robot's last push in which the handle may still be coasting on it."""
 ROOM = 1.1
 """A change of the readout must leave room in the limits for this much more than the tempo."""
 
@@ -48,41 +50,57 @@ class Adaptation:
             self._learning = ReadoutLearning(plan, readout, robot, settings.path == "personal")
             self.generator = self._learning.generator
         self.fastest_tempo = plan.fastest_tempo(robot)
+        self._highest_tempo = plan.ceiling(robot).highest
         self.factor = self.phase_rate = 1.0
         """On the tempo that was set: the lasting one, and the one of the moment."""
         self._mean_speed = plan.track.path.length / plan.lap_time
-        dynamics, doubt = robot.profile.dynamics, 0 if robot.description.has_force_sensor else DOUBT
-        self._doubted_force = doubt * math.hypot(*dynamics.coulomb_n)
-        self._doubted_drag = doubt * max(dynamics.viscous_n_s_per_m)
+        self._robot = robot
+        self.intent = Intent(robot)
+        """A mode in which the robot may push keeps this up to date."""
+        self._unpushed = math.inf
         self._push = self._steady_push = 0.0
 
-    def feel(
-        self, force: tuple[float, float], reference: Motion, tempo: float, dt: float, trust: float
-    ) -> None:
+    def feel(self, reference: Motion, tempo: float, dt: float, trust: float) -> None:
         """Learn from the force of a partner who is led. `trust` is 0 while halted or waiting."""
-        (fx, fy), (_, _, vx, vy) = force, reference
+        (fx, fy), (_, _, vx, vy) = self.intent.force, reference
         speed = math.hypot(vx, vy) + 1e-9
         push, across = (fx * vx + fy * vy) / speed, (vx * fy - vy * fx) / speed
-        self._push += (trust * push - self._push) * dt / (dt + YIELDING_LAG)
-        self._steady_push += (self._push - self._steady_push) * dt / (dt + STEADY)
-        usual_speed = self._mean_speed * tempo * self.factor
-        per_newton = YIELDING / max(usual_speed, 0.05)
-        haste = _within(per_newton * self._push, MOST_HASTE)
-        self.phase_rate = math.exp(haste)
-        doubted = self._doubted_force + self._doubted_drag * usual_speed
-        haste -= per_newton * _within(self._steady_push, doubted)
-        self._retime(haste, dt, self.fastest_tempo / tempo)
+        momentary, haste = self._haste_of(trust * push, tempo, dt)
+        self.phase_rate = math.exp(momentary) * self.intent.ease(trust > 0, dt)
+        # A limit stops the tempo from rising. Lowering it would save the limit as their wish.
+        self._retime(haste, dt, max(self.fastest_tempo, self._highest_tempo, tempo) / tempo)
         if self._learning:
             across = _within(across, MOST_ACROSS)
-            self._learning.note(self.generator.s, trust * speed * dt, haste, across)
+            # The force of a partner who outruns the limits is against those, not against the style.
+            if tempo * self.factor <= max(self.fastest_tempo, tempo):
+                self._learning.note(self.generator.s, trust * speed * dt, haste, across)
             self._learning.advance(dt, ROOM * tempo * self.factor)
             self.fastest_tempo = self._learning.fastest_tempo
 
-    def watch(self, s: float, speed: float, expected: float, dt: float) -> None:
-        """Learn from the speed of a partner who sets the pace. A rest or a retreat is no pace."""
+    def watch(
+        self,
+        s: float,
+        speed: float,
+        expected: tuple[float, float],
+        tempo: float,
+        dt: float,
+        pushed: bool,
+    ) -> None:
+        """Learn from the speed of a partner who sets the pace. A rest or a retreat is no pace.
+
+        `expected` is the learned velocity at `s`, and `tempo` the one that was set. While the
+        handle is `pushed` on, its speed is the robot's, and counts only if their force agrees.
+        """
+        (fx, fy), (vx, vy) = self.intent.force, expected
+        pace = math.hypot(vx, vy)
         haste = 0.0
-        if speed > expected / 4 > 0:
-            haste = _within(math.log(speed / expected), MOST_HASTE)
+        if speed > pace / 4 > 0:
+            haste = _within(math.log(speed / pace), MOST_HASTE)
+        _, felt = self._haste_of((fx * vx + fy * vy) / (pace + 1e-9), tempo, dt)
+        self._unpushed = 0.0 if pushed else self._unpushed + dt
+        self.phase_rate = self.intent.ease(self._unpushed < COASTING, dt)
+        if self._unpushed < COASTING:
+            haste = min(max(haste, min(felt, 0.0)), max(felt, 0.0))
         self._retime(haste, dt, TEMPO_RANGE)
         if self._learning:
             self._learning.note(s, max(speed, 0.0) * dt, haste, 0.0)
@@ -93,6 +111,16 @@ class Adaptation:
         """Return the model that moves, at a tempo of one, as this one now does at `tempo`."""
         model = self._learning.model() if self._learning else self._plan.model
         return cast(AdaptiveModel, model).retimed(tempo * self._plan.retiming)
+
+    def _haste_of(self, push: float, tempo: float, dt: float) -> tuple[float, float]:
+        """Return the haste that a force along the path shows, and the part that is beyond doubt."""
+        self._push += (push - self._push) * dt / (dt + YIELDING_LAG)
+        self._steady_push += (self._push - self._steady_push) * dt / (dt + STEADY)
+        usual_speed = self._mean_speed * tempo * self.factor
+        per_newton = YIELDING / max(usual_speed, 0.05)
+        haste = _within(per_newton * self._push, MOST_HASTE)
+        doubted = doubted_friction(self._robot, usual_speed)
+        return haste, haste - per_newton * _within(self._steady_push, doubted)
 
     def _retime(self, haste: float, dt: float, highest: float) -> None:
         factor = min(self.factor * math.exp(haste * dt / TEMPO_TIME), highest, TEMPO_RANGE)

@@ -4,10 +4,9 @@ import math
 
 from hman_control.control.modes.base import Mode, ModeContext
 from hman_control.control.modes.closest_point import ARRIVED, ClosestPoint, target_beside, wall
-from hman_control.control.modes.guidance import WAITING_FORCE
 from hman_control.control.ramp import smoothstep, toward
 from hman_control.control.robot_model import Gains
-from hman_control.control.safety.stage import Demand
+from hman_control.control.safety.stage import YIELDING_FORCE, Demand
 from hman_control.control.settings import Settings
 from hman_drivers.robot import State
 
@@ -30,6 +29,8 @@ class Assist(Mode):
 
     def __init__(self, context: ModeContext, settings: Settings, s: float, state: State) -> None:
         super().__init__(context, settings, s, state)
+        if context.adaptation:
+            context.adaptation.intent.resume()
         plan = context.plan
         self._fading = context.fading
         self._closest = ClosestPoint(plan.track, context.robot, s)
@@ -51,7 +52,10 @@ class Assist(Mode):
         closest.update(state)
         advance, self.s = closest.s - self.s, closest.s
         self.finished = closest.left < ARRIVED
-        learned = context.velocity_for(closest, closest.x, closest.y, settings, drive * dt)
+        if context.adaptation:
+            context.adaptation.intent.update(state, context.force, dt)
+        pushed = self._behind > 0 or drive < 1
+        learned = context.velocity_for(closest, closest.x, closest.y, settings, drive * dt, pushed)
 
         level = self._fading.level
         stiffness, damping = closest.stable(gains)
@@ -78,11 +82,11 @@ class Assist(Mode):
         """
         closest, share = self._closest, 1 - settings.pace_tolerance
         softening = PUSH_STIFFNESS / max(full, PUSH_STIFFNESS)
-        deepest = WAITING_FORCE / PUSH_STIFFNESS
-        slowest = min(
-            pace * min(share, self.context.fastest_tempo / self.context.tempo(settings)),
-            math.sqrt(2 * ARRIVAL * max(closest.left, 0.0)),
-        )
+        deepest = YIELDING_FORCE / PUSH_STIFFNESS
+        tempo, pacing, driven = self.context.tempo(settings), self.context.pacing, share
+        if share * tempo > pacing.lowest:
+            driven = pacing.tempo_at(share * tempo, closest.s) / tempo
+        slowest = min(pace * driven, math.sqrt(2 * ARRIVAL * max(closest.left, 0.0)))
         # The back end waits for a person who holds back, as the reference does in lead mode.
         goal = 1 - smoothstep(2 * self._behind / deepest - 1)
         self._going = toward(self._going, goal, 1.0, dt / QUICKENING)

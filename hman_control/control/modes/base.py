@@ -1,14 +1,15 @@
 """What every mode takes and gives."""
 
-import math
 from functools import cache
 from importlib import import_module
 from typing import ClassVar
 
+from hman_control.control.adaptation.corrected import CorrectedGenerator
 from hman_control.control.adaptation.fading import HelpFading
 from hman_control.control.adaptation.readout import Readout
 from hman_control.control.adaptation.tempo import Adaptation
 from hman_control.control.modes.closest_point import ClosestPoint
+from hman_control.control.modes.pacing import AdaptedPacing, Pacing
 from hman_control.control.plan import Plan
 from hman_control.control.robot_model import Gains, RobotModel
 from hman_control.control.safety.stage import Demand
@@ -23,17 +24,21 @@ class ModeContext:
         self, plan: Plan, readout: Readout | None, robot: RobotModel, settings: Settings
     ) -> None:
         self.plan, self.robot = plan, robot
+        ceiling = plan.ceiling(robot)
         self.fading = HelpFading(plan.generator.curve.length)
         self.adaptation = Adaptation(plan, readout, robot, settings) if settings.adapt else None
         self.generator = self.adaptation.generator if self.adaptation else plan.generator
         self.generator.seek(0.0)  # Whatever it builds on first use would make a tick late.
         self._fastest = plan.fastest_tempo(robot)
+        self.pacing = Pacing(ceiling)
+        if readout and isinstance(self.generator, CorrectedGenerator):
+            self.pacing = AdaptedPacing(ceiling, self.generator, plan.track, readout.places)
         self.force = (0.0, 0.0)
         """The partner's force on the handle, which is kept up only for adaptation."""
 
     @property
     def fastest_tempo(self) -> float:
-        """The highest tempo at which the robot may move the hand."""
+        """The highest constant tempo at which the robot may move the hand."""
         return self.adaptation.fastest_tempo if self.adaptation else self._fastest
 
     def tempo(self, settings: Settings) -> float:
@@ -41,13 +46,25 @@ class ModeContext:
         return settings.tempo * self.adaptation.factor if self.adaptation else settings.tempo
 
     def velocity_for(
-        self, closest: ClosestPoint, x: float, y: float, settings: Settings, dt: float
+        self,
+        closest: ClosestPoint,
+        x: float,
+        y: float,
+        settings: Settings,
+        dt: float,
+        pushed: bool = False,
     ) -> tuple[float, float]:
-        """Return the learned velocity for a hand at (x, y), and learn for `dt` from its pace."""
+        """Return the learned velocity for a hand at (x, y), and learn for `dt` from its pace.
+
+        `pushed` says that the robot is moving the handle on, so that the pace is not the hand's.
+        """
         tempo = self.tempo(settings)
         vx, vy = self.generator.velocity_at(closest.s, x, y)
         if self.adaptation:
-            self.adaptation.watch(closest.s, closest.forward, tempo * math.hypot(vx, vy), dt)
+            learned = tempo * vx, tempo * vy
+            self.adaptation.watch(closest.s, closest.forward, learned, settings.tempo, dt, pushed)
+            tempo *= self.adaptation.phase_rate
+            self.pacing.follow(self.fastest_tempo)
         return tempo * vx, tempo * vy
 
 

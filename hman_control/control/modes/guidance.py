@@ -7,7 +7,7 @@ from collections.abc import Callable
 from hman_control.control.modes.base import Mode
 from hman_control.control.ramp import smoothstep, toward
 from hman_control.control.robot_model import Gains, RobotModel
-from hman_control.control.safety.stage import Demand
+from hman_control.control.safety.stage import YIELDING_FORCE, Demand
 from hman_control.control.settings import Settings
 from hman_control.learning.model import Motion
 from hman_drivers.robot import State
@@ -53,8 +53,6 @@ class Lookahead:
 
 SLOW_FROM, WAIT_FROM = 0.010, 0.022
 """How far, in metres, the handle lags when the reference starts to slow, and when it waits."""
-WAITING_FORCE = 6.0
-"""The pull in newtons while waiting. Against 45 N·s/m, a handle let go gains only 0.13 m/s."""
 BRAKING, RESUMING = 0.2, 1.0
 """Seconds that the reference takes to come to rest, and to regain its pace."""
 
@@ -83,8 +81,8 @@ class Guide:
 
         As `firmness` falls to 0 the pull is held to that of waiting, for a person who carries on.
         """
-        dx, dy = self.reference[0] - state.x, self.reference[1] - state.y
-        dx, dy = dx + self.reference[2] * dt, dy + self.reference[3] * dt
+        x, y, vx, vy = self.reference
+        dx, dy = x - state.x + vx * dt, y - state.y + vy * dt
         distance = math.hypot(dx, dy)
         goal = 1.0
         if waits and distance > SLOW_FROM:
@@ -92,9 +90,11 @@ class Guide:
             behind = (dx * self._vx + dy * self._vy) / max(self.speed, 1e-9)
             lag = max(behind, distance / 2.5) if behind > -distance / 2 else 0.0
             goal = 1 - smoothstep((lag - SLOW_FROM) / (WAIT_FROM - SLOW_FROM))
-        going = self.going = toward(self.going, goal, dt / BRAKING, dt / RESUMING)
-        before = self._rate
-        rate = self._rate = toward(before, rate * going, 8 * dt, 5 * dt)
+        going, before = self.going, self._rate
+        if going != goal or rate * going != before:
+            going = self.going = toward(going, goal, dt / BRAKING, dt / RESUMING)
+            self._rate = toward(before, rate * going, 8 * dt, 5 * dt)
+        rate = self._rate
 
         x, y, vx, vy = self._step(dt * (before + rate) / 2)
         self._vx, self._vy, self.speed = vx, vy, math.hypot(vx, vy)
@@ -106,7 +106,7 @@ class Guide:
         stiffness, damping = gains
         firmness *= going
         if firmness < 1.0:
-            pull = WAITING_FORCE + firmness * max(self._robot.force_limit - WAITING_FORCE, 0.0)
+            pull = YIELDING_FORCE + firmness * max(self._robot.force_limit - YIELDING_FORCE, 0.0)
             stiffness = min(stiffness, pull / max(distance, 1e-9))
         return Demand(self.reference, stiffness, damping, fx, fy)
 

@@ -6,35 +6,46 @@ import numpy as np
 
 from hman_control.control.modes.base import Mode, ModeContext
 from hman_control.control.modes.guidance import Guide
+from hman_control.control.modes.pacing import PacedMotion
 from hman_control.control.ramp import toward
 from hman_control.control.robot_model import Gains
 from hman_control.control.safety.stage import Demand
 from hman_control.control.settings import Settings
+from hman_control.control.slowing.budget import HEADROOM
 from hman_drivers.robot import State
 
 TEMPO_CHANGE = 0.5
 """How fast the tempo follows a new setting, per second."""
+HASTE_CHANGE = 1.0
+"""The same for a partner's haste where a limit binds, as little acceleration is left there."""
+RAMP_SHARE = 0.97
+"""The share of the acceleration limit that a slowed motion and its ramp may use together."""
 ARRIVAL = 0.7
 """Seconds of slowing for the end of an open curve. A time keeps conditions' lap times equal."""
 
 
 class Lead(Mode):
-    """The mode that plays the model's motion, at the set tempo or as near as the limits allow."""
+    """The mode that plays the model's motion, at the set tempo wherever the limits allow it."""
 
     leads = True
 
     def __init__(self, context: ModeContext, settings: Settings, s: float, state: State) -> None:
         super().__init__(context, settings, s, state)
+        if context.adaptation:
+            context.adaptation.intent.resume()
         self._generator, robot = context.generator, context.robot
-        self._tempo = min(context.tempo(settings), context.fastest_tempo)
+        self._tempo = min(context.tempo(settings), context.pacing.highest)
+        self._motion = PacedMotion(self._generator, context.pacing, self._tempo)
         limits = robot.profile.limits
         self._arrival = max(
             ARRIVAL, 1.5 * limits.reference_speed_m_per_s / limits.reference_acceleration_m_per_s2
         )
-        start = self._generator.seek(s)
+        self._acceleration = limits.reference_acceleration_m_per_s2
+        self._drive: float | None = None
+        start = self._motion.seek(s)
         # Taking over from another mode, the reference starts at the pace that the hand has.
         pace = (state.vx * start[2] + state.vy * start[3]) / max(math.hypot(*start[2:]) ** 2, 1e-9)
-        self._guide = Guide(self._generator.step, start, robot, min(max(pace, 0.0), self._tempo))
+        self._guide = Guide(self._motion.step, start, robot, min(max(pace, 0.0), self._tempo))
 
     @staticmethod
     def driven_share(settings: Settings) -> float:
@@ -46,22 +57,40 @@ class Lead(Mode):
     ) -> Demand:
         """Advance by `dt`. `drive` ramps the tempo in and out."""
         context, guide, change = self.context, self._guide, TEMPO_CHANGE * dt
-        fastest = context.fastest_tempo
-        tempo = toward(self._tempo, min(context.tempo(settings), fastest), change, change)
-        self._tempo = tempo
+        pacing, motion = context.pacing, self._motion
+        if (tempo := context.tempo(settings)) != self._tempo or tempo > pacing.highest:
+            self._tempo = tempo = toward(self._tempo, min(tempo, pacing.highest), change, change)
         if adaptation := context.adaptation:
             trust = drive * min(2 * guide.going, 1.0)
-            adaptation.feel(context.force, guide.reference, settings.tempo, dt, trust)
-            tempo = min(tempo * adaptation.phase_rate, max(tempo, fastest))
-        rate = drive * tempo
+            adaptation.intent.update(state, context.force, dt)
+            adaptation.feel(guide.reference, settings.tempo, dt, trust)
+            pacing.follow(context.fastest_tempo)
+            tempo = min(tempo * adaptation.phase_rate, max(tempo, pacing.highest))
+            if max(tempo, motion.tempo) > pacing.lowest:
+                tempo = toward(motion.tempo, tempo, HASTE_CHANGE * dt, HASTE_CHANGE * dt)
+        motion.tempo = tempo
+        if tempo > pacing.lowest and drive != self._drive:
+            self._drive = self._ramped(drive, tempo * guide.speed, dt)
+        else:
+            self._drive = drive
+        rate = self._drive * tempo
         if not self._generator.curve.closed:
             run = context.plan.run
             left = run.lap_time - float(np.interp(self._generator.s, run.s, run.t))
+            left += pacing.ceiling.delay_ahead(tempo, self._generator.s)
             rate = min(rate, math.sqrt(2 * tempo * max(left, 0.0) / self._arrival))
             self.finished = left < 1e-3
-        demand = guide.demand(state, dt, rate, gains, not settings.fixed_timing, firmness=drive)
+        demand = guide.demand(state, dt, rate, gains, not settings.fixed_timing, drive)
         self.s = self._generator.s
         return demand
+
+    def _ramped(self, drive: float, speed: float, dt: float) -> float:
+        """Follow `drive` with the acceleration that a motion at its limits leaves unused."""
+        if self._drive is None:
+            return drive
+        spare = self._acceleration * (RAMP_SHARE - HEADROOM * self._drive**2)
+        change = spare * dt / max(speed, 1e-9)
+        return toward(self._drive, drive, change, change)
 
 
 MODE = Lead

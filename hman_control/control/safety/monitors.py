@@ -23,12 +23,14 @@ class EncoderFault(Fault):
 
 OUTSIDE = 0.02
 """Metres beyond the workspace that no end stop allows: the origin or the scale is wrong."""
+NEAR_STOP = 0.03
+"""Metres from the workspace's edge at which an end stop may be, as the centre is set by hand."""
 SUDDEN = 1.1
 """The change of velocity in m/s, from one sample to the next, that no hand can make."""
 
 
 class StuckEncoder:
-    """One cable's count stands exactly still although the handle must be moving."""
+    """The watch for a cable's count that stands still although the handle must be moving."""
 
     LIKELY_FRICTION, STICKING = 2.0, 2.8
     """Newtons of friction, and of force that it holds still, even if the profile says less."""
@@ -36,80 +38,28 @@ class StuckEncoder:
     def __init__(self, robot: RobotModel) -> None:
         # Sticking friction can hide twice its size in force, and no arm is rigid to one count.
         self._force_change = 1.0 + 2 * max(*robot.profile.dynamics.coulomb_n, self.LIKELY_FRICTION)
-        self._travel = math.inf
-        self._speed = self._force = self._still = 0.0
+        self._travel, self._stuck = math.inf, False
+        self._earlier = self._speed = self._force = self._still = 0.0
+        self.loaded = False
+        """Whether the count stands still under a force."""
 
-    def check(self, travel: float, speed: float, force: float, elapsed: float) -> None:
-        """Take the cable's travel, speed and force, `elapsed` seconds after the last sample."""
+    def check(self, travel: float, speed: float, force: float, elapsed: float) -> bool:
+        """Take the cable's travel, speed and force. Tell whether its count has stuck."""
         if abs(travel - self._travel) > 1e-7:
-            self._travel, self._speed, self._force, self._still = travel, speed, force, 0.0
-            return
+            self._travel, self._force, self._still = travel, force, 0.0
+            self._earlier, self._speed = self._speed, speed
+            self._stuck = self.loaded = False
+            return False
         self._still += elapsed
+        self.loaded = abs(force) > 1.0
+        # The last step before a freeze is cut short, so the speed before it counts too.
+        was = max(abs(self._earlier), abs(self._speed))
         if self._still > 0.015 and (
-            (abs(self._speed) > 0.08 and abs(self._speed) * self._still > 0.004)
+            (was > 0.08 and was * self._still > 0.004)
             or (abs(force) > self.STICKING and abs(force - self._force) > self._force_change)
         ):
-            raise EncoderFault("stale encoder: its count stands still while the handle is driven")
-
-
-class Runaway:
-    """The handle gains speed against the force, as that force would drive it and an arm."""
-
-    GAIN, LEAST_FORCE = 0.4, 2.0
-
-    def __init__(self, robot: RobotModel) -> None:
-        self._mass = max(robot.profile.dynamics.mass_kg)
-        self._first = self._first_speed = self._best = self._expected = self._stalled = 0.0
-
-    def check(self, vx: float, vy: float, fx: float, fy: float, dt: float) -> None:
-        """Take the handle's velocity and the force last applied."""
-        force = math.hypot(fx, fy)
-        against = -(vx * fx + vy * fy) / force if force > self.LEAST_FORCE else 0.0
-        self._stalled = 0.0 if against > self._best else self._stalled + dt
-        if against <= 0 or self._best <= 0 or self._stalled > 0.025:
-            self._first = self._best = max(against, 0.0)
-            self._first_speed = math.hypot(vx, vy)
-            self._expected = self._stalled = 0.0
-            return
-        self._best = max(self._best, against)
-        self._expected += force / self._mass * dt
-        gained = against - self._first
-        # A force that turns to face a fast hand raises `against` too, with no gain in speed.
-        faster = math.hypot(vx, vy) - self._first_speed > self.GAIN / 2
-        if faster and gained > self.GAIN and 0.15 < gained / self._expected < 4:
-            raise Fault(
-                "runaway: the handle speeds up against the force, as with a reversed motor or "
-                "encoder; run `hman check`"
-            )
-
-
-class Oscillation:
-    """One axis's velocity error swings quickly, and keeps growing or stays violent.
-
-    A steady tremor below `VIOLENT` does not trip it.
-    """
-
-    NOTICED, VIOLENT, SLOWEST_SWING, SWINGS = 0.05, 0.25, 0.2, 5
-
-    def __init__(self) -> None:
-        self._side, self._peak, self._elapsed = 1.0, 0.0, 0.0
-        self._last = self._before_last = math.inf
-        self._swings = 0
-
-    def check(self, error: float, dt: float) -> None:
-        """Take the handle's velocity less the target's."""
-        self._elapsed += dt
-        swing = self._side * error
-        if swing > -self.NOTICED:
-            if swing > self._peak:
-                self._peak = swing
-            return
-        worse = self._peak > min(1.1 * self._before_last, self.VIOLENT)
-        self._swings = self._swings + 1 if worse and self._elapsed < self.SLOWEST_SWING else 0
-        self._before_last, self._last = self._last, self._peak
-        self._side, self._peak, self._elapsed = -self._side, -swing, 0.0
-        if self._swings >= self.SWINGS:
-            raise Fault("growing oscillation: lower the stiffness, or check the link's delay")
+            self._stuck = True
+        return self._stuck
 
 
 class Monitors:
@@ -120,23 +70,25 @@ class Monitors:
         self._edges = [size / 2 + OUTSIDE for size in robot.profile.workspace_m]
         self._oldest = WATCHDOG + robot.description.loop_delay
         self._encoders = StuckEncoder(robot), StuckEncoder(robot)
-        self._runaway = Runaway(robot)
-        self._swings = Oscillation(), Oscillation()
-        self._last: State | None = None
+        self._stops = [size / 2 - NEAR_STOP for size in robot.profile.workspace_m]
+        self.at_end_stop = False
+        """Whether a count stands still at the workspace's edge. The force must then be off."""
+        self.standing = False
+        """Whether a count stands still under a force. Only more force can show if it is stuck."""
+        self._last: tuple[float, ...] | None = None
 
-    def check(
-        self, state: State, dt: float, force: tuple[float, float], slip: tuple[float, float]
-    ) -> None:
-        """Check a state, given the force applied before it and its velocity less the target's."""
-        x, y, vx, vy, age = state[:5]
+    def check(self, state: State, dt: float, force: tuple[float, float]) -> None:
+        """Check a state, given the force applied before it."""
+        x, y, vx, vy, age = state.x, state.y, state.vx, state.vy, state.age
         if dt > WATCHDOG:
             raise Fault(f"the control loop stalled for {1e3 * dt:.0f} ms")
         if age > self._oldest:
             raise Fault(f"stale data: the robot has been silent for {1e3 * age:.0f} ms")
-        last, self._last = self._last or state, state
-        elapsed = max(dt + last.age - age, 0.0)
-        jump = math.hypot(x - last.x - last.vx * elapsed, y - last.y - last.vy * elapsed)
-        if jump > 0.002 + SUDDEN * max(elapsed, dt, 0.005):
+        now = x, y, vx, vy, age
+        (last_x, last_y, last_vx, last_vy, last_age), self._last = self._last or now, now
+        elapsed = dt + last_age - age if dt + last_age > age else 0.0
+        jump = math.hypot(x - last_x - last_vx * elapsed, y - last_y - last_vy * elapsed)
+        if jump > 0.002 and jump > 0.002 + SUDDEN * max(elapsed, dt, 0.005):
             raise EncoderFault(f"the encoders jumped by {1e3 * jump:.0f} mm")
         if abs(x) > self._edges[0] or abs(y) > self._edges[1]:
             raise EncoderFault(
@@ -144,12 +96,14 @@ class Monitors:
                 "the origin or the scale is wrong"
             )
         fx, fy = force
-        self._runaway.check(vx, vy, fx, fy, dt)
         speed = math.hypot(vx, vy)
         if speed > self._speed_limit:
             raise Fault(f"the handle's speed of {speed:.2f} m/s is over the limit")
         # The cables of `hman_drivers.differential`, written out because this runs every tick.
-        self._encoders[0].check(y - x, vy - vx, (fy - fx) / 2, elapsed)
-        self._encoders[1].check(y + x, vy + vx, (fy + fx) / 2, elapsed)
-        self._swings[0].check(slip[0], dt)
-        self._swings[1].check(slip[1], dt)
+        stuck = self._encoders[0].check(y - x, vy - vx, (fy - fx) / 2, elapsed)
+        stuck |= self._encoders[1].check(y + x, vy + vx, (fy + fx) / 2, elapsed)
+        # An end stop holds the counts still too. There the force is only kept off until they move.
+        if stuck and abs(x) < self._stops[0] and abs(y) < self._stops[1]:
+            raise EncoderFault("stale encoder: its count stands still while the handle is driven")
+        self.at_end_stop = stuck
+        self.standing = self._encoders[0].loaded or self._encoders[1].loaded

@@ -1,10 +1,12 @@
 """The one stage that every command passes on its way to the motors."""
 
 import math
-from typing import NamedTuple
+
+import msgspec
 
 from hman_control.control.ramp import smoothstep
 from hman_control.control.robot_model import Gains, RobotModel, held_stable, top_speed, walls_of
+from hman_control.control.safety.gains import GainCaps
 from hman_control.control.safety.monitors import Fault
 from hman_control.learning.model import Motion
 from hman_drivers.profile import Limits
@@ -14,7 +16,7 @@ CATCH_UP = 10.0
 """Per second: how fast a reference that was held back closes the last of its gap."""
 
 
-class Demand(NamedTuple):
+class Demand(msgspec.Struct, gc=False):
     """What a mode asks of the motors, before ramps and limits."""
 
     target: Motion
@@ -62,13 +64,15 @@ def limited_motion(last: Motion, wanted: Motion, dt: float, limits: Limits) -> M
 
 SPRING_SHARE = 0.8
 """The share of the force limit that the spring may take, so that damping still acts beyond it."""
-WALL_STIFFNESS, WALL_DAMPING = 2000.0, 60.0
 WALL_DEPTH = 0.003
 """Metres into a wall at which its damping is whole, and no force points outward any more."""
-FIELD_BRAKING = 0.6
-"""The share of the wall's gains with which a field is held back. The mode may use the rest."""
-FIELD_WARNING = 0.07
-"""Seconds ahead of a wall, at the handle's speed, from which a trial with a field brakes."""
+YIELDING_FORCE = 6.0
+"""Newtons. The robot pulls no harder than this on a person who goes another way, or holds still."""
+FIRM_WITHIN, YIELDS_FROM, FORESIGHT = 0.008, 0.016, 0.08
+"""It begins to yield, and has yielded, at these metres between handle and target, judged so many
+seconds ahead. A hand that stops dead from 0.2 m/s is yielded to at once."""
+EASING, FIRMING = 80.0, 1.5
+"""The N/s by which the pull may fall as it yields, and the seconds in which it is firm again."""
 HANDOVER = 0.5
 """Seconds over which the force of one mode gives way to the next one's."""
 
@@ -90,16 +94,27 @@ class SafetyStage:
     def __init__(self, robot: RobotModel) -> None:
         self._robot, self._limits = robot, robot.profile.limits
         self._true_walls, self._walls = walls_of(robot.profile), (math.inf, math.inf)
-        self._host_caps = robot.stable_gains(robot.delay)
-        self._spring_caps = robot.stable_gains(robot.spring_delay)
-        self._wall = Gains(*map(min, self._host_caps, (WALL_STIFFNESS, WALL_DAMPING)))
-        stiffness, damping = (FIELD_BRAKING * gain for gain in self._wall)
-        self._field_gains = min(stiffness, damping / FIELD_WARNING), damping
+        self.caps = GainCaps(robot)
         self._force_limit = robot.force_limit
         self._top_speed = top_speed(robot.profile)
         self._most_change = self._limits.force_slew_n_per_s * robot.period
-        self._target: Motion | None = None
+        self._firmest = robot.force_limit
+        self.yields = False
+        """Whether the mode's pull gives way to the person."""
+        self.keeps_firmness = False
+        """Whether it must neither yield further nor firm up for now."""
+        self.imposed: complex | None = None
+        """A force that stands in for the demand and the walls, while those cannot be trusted."""
+        self.feedback = 0j
+        """The part of the last force that answered the handle's motion."""
+        self.pull = 0j
+        """The same without a field, which may well resist a hand that gains speed."""
+        self.delay = robot.delay
+        """The seconds after which that acts."""
+        self.target: Motion | None = None
+        """The last target, after the limits. None if it was tied to the handle."""
         self._force = self._unwalled = self._carried = (0.0, 0.0)
+        self._asked, self._held = (0.0, 0.0, self.caps.host), Gains(0.0, 0.0)
         self._handover = 0.0
         self.desired = (0.0, 0.0)
         """The force that the last demand asked for, before any limit."""
@@ -108,7 +123,7 @@ class SafetyStage:
         """Carry the present force into the next demand, and fade the difference out."""
         self._handover = HANDOVER
         if new_reference:
-            self._target = None
+            self.target = None
 
     def command(
         self,
@@ -120,8 +135,9 @@ class SafetyStage:
         field: FadedForce | None = None,
     ) -> Impedance:
         """Limit a demand. `grip` ramps its spring and feed-forward, and `brake` its damping."""
-        target, stiffness, damping, push_x, push_y, reference = demand
-        x, y, vx, vy = state[:4]
+        target, stiffness, damping = demand.target, demand.stiffness, demand.damping
+        push_x, push_y, tied = demand.fx, demand.fy, demand.reference is not None
+        x, y, vx, vy = state.x, state.y, state.vx, state.vy
         to_x, to_y, to_vx, to_vy = target
         asked_x = grip * (push_x + stiffness * (to_x - x)) + brake * damping * (to_vx - vx)
         asked_y = grip * (push_y + stiffness * (to_y - y)) + brake * damping * (to_vy - vy)
@@ -138,29 +154,43 @@ class SafetyStage:
             (true_x, true_y), (wall_x, wall_y) = self._true_walls, self._walls
             self._walls = max(true_x, min(wall_x, abs(x))), max(true_y, min(wall_y, abs(y)))
         wall_x, wall_y = self._walls
-        tied = reference is not None
         if tied:
-            self._target = None
-            caps, delay = self._host_caps, self._robot.delay
+            self.target = None
+            caps, delay = self.caps.host, self._robot.delay
         else:
-            if self._target is not None:
+            if self.target is not None:
                 if not (-wall_x <= to_x <= wall_x and -wall_y <= to_y <= wall_y):
-                    target = _confined(target, self._target, self._walls)
-                target = limited_motion(self._target, target, dt, self._limits)
-            to_x, to_y, to_vx, to_vy = self._target = target
-            caps, delay = self._spring_caps, self._robot.spring_delay
+                    target = _confined(target, self.target, self._walls)
+                target = limited_motion(self.target, target, dt, self._limits)
+            to_x, to_y, to_vx, to_vy = self.target = target
+            caps, delay = self.caps.spring, self._robot.spring_delay
 
         limit = self._force_limit
-        dx, dy = to_x - x, to_y - y
-        stiffness, damping = held_stable(stiffness, damping, caps, delay)
-        damping *= brake
-        stiffness = grip * min(stiffness, SPRING_SHARE * limit / (math.hypot(dx, dy) + 1e-12))
-        spring_x = stiffness * dx + damping * (to_vx - vx)
-        spring_y = stiffness * dy + damping * (to_vy - vy)
-        fx, fy = spring_x + grip * push_x, spring_y + grip * push_y
+        dx, dy, slip_x, slip_y = to_x - x, to_y - y, to_vx - vx, to_vy - vy
+        gap_x, gap_y = dx + FORESIGHT * slip_x, dy + FORESIGHT * slip_y
+        if math.hypot(gap_x, gap_y) > FIRM_WITHIN or self._firmest < limit:
+            self._yield(complex(gap_x, gap_y), 0j if tied else complex(to_vx, to_vy), dt)
+        if (asked := (stiffness, damping, caps)) != self._asked:
+            self._asked, self._held = asked, held_stable(stiffness, damping, caps, delay)
+        stiffness, damping = self._held
+        firmest, most, distance = self._firmest, SPRING_SHARE * limit, math.hypot(dx, dy)
+        if firmest < most:
+            most = firmest
+        if stiffness * distance > most:
+            stiffness = most / distance
+        stiffness, damping = grip * stiffness, brake * damping
+        heard_x, heard_y = slip_x, slip_y
+        if self.caps.averaged > 1:
+            vx, vy, heard_x, heard_y = self.caps.heard(vx, vy, slip_x, slip_y)
+        fx, fy = stiffness * dx + damping * heard_x, stiffness * dy + damping * heard_y
+        if firmest < limit and (size := math.hypot(fx, fy)) > firmest:
+            share = firmest / size
+            stiffness, damping, fx, fy = share * stiffness, share * damping, share * fx, share * fy
+        push_x, push_y = grip * push_x, grip * push_y
+        fx, fy = fx + push_x, fy + push_y
 
         if field is not None:
-            k, b = self._field_gains
+            k, b = self.caps.field.stiffness, self.caps.field.damping
             if size := math.hypot(field_x, field_y):
                 # The cap fades too, or a huge force would outrun the fade. A field also gives way
                 # as the handle, moving with it, nears the top speed: 0.1 m/s short, to 3.6 N.
@@ -181,15 +211,36 @@ class SafetyStage:
             fx = self._walled(fx, x, vx, wall_x, stiffness, damping, brake)
             fy = self._walled(fy, y, vy, wall_y, stiffness, damping, brake)
 
-        fx, fy = shortened(fx, fy, limit)
+        if (imposed := self.imposed) is not None:
+            self._unwalled = fx, fy = imposed.real, imposed.imag
+            self._handover, tied = HANDOVER, True
         last_x, last_y = self._force
-        change_x, change_y = shortened(fx - last_x, fy - last_y, self._most_change)
-        self._force = fx, fy = last_x + change_x, last_y + change_y
+        if math.hypot(fx, fy) > limit or math.hypot(fx - last_x, fy - last_y) > self._most_change:
+            fx, fy = shortened(fx, fy, limit)
+            change_x, change_y = shortened(fx - last_x, fy - last_y, self._most_change)
+            fx, fy = last_x + change_x, last_y + change_y
+        self._force = fx, fy
+        self.pull = self.feedback = complex(fx - push_x, fy - push_y)
+        self.delay = delay
+        if field is not None:
+            self.pull = complex(fx - push_x - field_x, fy - push_y - field_y)
         if tied:
             return Impedance(to_x, to_y, to_vx, to_vy, 0.0, 0.0, fx, fy, limit)
-        return Impedance(
-            to_x, to_y, to_vx, to_vy, stiffness, damping, fx - spring_x, fy - spring_y, limit
-        )
+        fx, fy = fx - stiffness * dx - damping * slip_x, fy - stiffness * dy - damping * slip_y
+        return Impedance(to_x, to_y, to_vx, to_vy, stiffness, damping, fx, fy, limit)
+
+    def _yield(self, gap: complex, pace: complex, dt: float) -> None:
+        """Move the cap on the pull toward what suits the coming gap from handle to target."""
+        if self.keeps_firmness:
+            return
+        parting, limit = abs(gap), self._force_limit
+        if abs(pace) > 0.02:
+            # A person who is ahead or cuts a bend is still with the robot, and is held to it.
+            parting = max((gap * pace.conjugate()).real / abs(pace), parting / 3)
+        room = max(limit - YIELDING_FORCE, 0.0) * self.yields
+        goal = limit - room * smoothstep((parting - FIRM_WITHIN) / (YIELDS_FROM - FIRM_WITHIN))
+        eased = min(self._firmest, abs(self.pull)) - EASING * dt
+        self._firmest = min(self._firmest + limit * dt / FIRMING, max(goal, eased))
 
     def _off_wall(
         self, force: float, position: float, velocity: float, wall: float, level: float
@@ -199,7 +250,7 @@ class SafetyStage:
         A field that was cut off only at the wall would chatter there, and a handle that it had sped
         up would go on into the end stop. Within the wall, the wall's own damping takes over.
         """
-        stiffness, damping = self._field_gains
+        stiffness, damping = self.caps.field
         side = math.copysign(1.0, wall)
         gap = side * (wall - position)
         outside = min(max(1 + gap / WALL_DEPTH, 0.0), 1.0)
@@ -229,7 +280,7 @@ class SafetyStage:
         if depth <= 0:
             return force
         side, inside = math.copysign(1.0, position), min(depth / WALL_DEPTH, 1.0)
-        most_stiffness, most_damping = self._wall
+        most_stiffness, most_damping = self.caps.wall
         spring = max(most_stiffness - stiffness, 0.3 * most_stiffness) * depth
         damper = max(most_damping - damping, 0.2 * most_damping) * inside * side * velocity
         outward = side * force

@@ -16,6 +16,8 @@ SAME_SETTINGS = (
     *("path", "profile", "exponent", "lap_s", "tempo", "applied_tempo", "variability_seed"),
     *("stiffness_n_per_m", "damping_n_s_per_m", "rate_hz"),
 )
+LEAST_SLOWING = 0.01
+"""A lap that corners slow by less than this share counts as the motion that was set."""
 LONGEST_GAP = 0.02
 """Metres from the nearest sample of a baseline, beyond which it says nothing of a place."""
 
@@ -114,7 +116,10 @@ def _condition(trial: Trial) -> dict[str, Any]:
         )
     if any(event.kind == "settings" for event in metadata.events):
         raise InputError(f"settings changed during {trial.path}, so it is not of one condition")
-    return {name: settings.get(name) for name in SAME_SETTINGS} | {
+    same = {name: settings.get(name) for name in SAME_SETTINGS}
+    if settings.get("slowed_percent", 100) < 100 * LEAST_SLOWING:
+        same["applied_tempo"] = same["tempo"]
+    return same | {
         "the curve": {key: value for key, value in metadata.curve.items() if key != "name"},
         "the model": metadata.model or {},
         "the field": metadata.field or {},

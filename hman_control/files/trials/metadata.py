@@ -109,6 +109,10 @@ SOUND = ("completed", "ended early")
 """The outcomes of a trial in which nothing went wrong."""
 
 
+BACKED_OFF = "backed off"
+"""The kind of event whose text is the JSON of the most stiffness and damping from then on."""
+
+
 class Event(msgspec.Struct, frozen=True):
     """Something that happened, at a time of the trial's `t` column."""
 

@@ -16,6 +16,7 @@ import msgspec
 from hman_control.control.sample import Sample, columns_kept
 from hman_control.files.trials.claim import Claim
 from hman_control.files.trials.metadata import (
+    BACKED_OFF,
     Ending,
     Event,
     Metadata,
@@ -135,6 +136,10 @@ class Recorder:
         """Keep an event, which is stamped with the stream's time."""
         t = 0.0 if self._start is None else round(event.t - self._start, 6)
         self.metadata.events.append(msgspec.structs.replace(event, t=t))
+        if event.kind == BACKED_OFF:
+            settings, most = self.metadata.settings, msgspec.json.decode(event.text)
+            key = "applied_stiffness_n_per_m"
+            settings[key] = min(settings[key], most["stiffness_n_per_m"])
 
     def trouble(self, since: float) -> str | None:
         """Say why samples are not reaching the disk, if this process has been awake `since`."""

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from hman_control.arrays import Array
 from hman_control.control.sample import ServoState
 from hman_control.curves.trace import Trace
+from hman_control.files.trials.metadata import Metadata
 
 NEARLY_A_LAP = 0.97
 """A person who sets the pace need not reach the very tip of an open curve."""
@@ -24,6 +26,7 @@ class Summary:
     lap_s: float | None
     """The mean time of the whole laps, as achieved, after any start from rest."""
     tracking_rms_mm: float | None
+    """The distance from the reference to where the handle truly was, given the reading's age."""
     person_force_n: float | None
     """The mean size of the person's force, which is an estimate unless the robot has a sensor."""
 
@@ -73,7 +76,16 @@ def single_lap_time(trace: Trace) -> float | None:
     return float((np.diff(trace.t) * (columns["ramp"] * within)[1:]).sum())
 
 
-def summarise(trace: Trace) -> Summary:
+def rows_led(t: Array, metadata: Metadata) -> NDArray[np.bool_]:
+    """Return the rows whose reference kept its own time, instead of following the reading."""
+    led = np.full(len(t), metadata.settings.get("mode") == "lead")
+    for event in metadata.events:
+        if event.kind == "settings":
+            led[t > event.t] = msgspec.json.decode(event.text)["mode"] == "lead"
+    return led
+
+
+def summarise(trace: Trace, metadata: Metadata) -> Summary:
     """Summarise the samples of a trial."""
     columns, steady = trace.columns, steady_rows(trace)
     tracking = person = None
@@ -81,6 +93,9 @@ def summarise(trace: Trace) -> Summary:
         person = float(np.hypot(columns["person_fx"], columns["person_fy"])[steady].mean())
         if "ref_x" in columns:
             error = trace.xy - np.column_stack([columns["ref_x"], columns["ref_y"]])
+            # The handle has moved on since the encoders were read.
+            age = columns["age"] * rows_led(trace.t, metadata)
+            error += age[:, None] * np.column_stack([columns["vx"], columns["vy"]])
             tracking = 1e3 * float(np.sqrt((error[steady] ** 2).sum(axis=1).mean()))
     return Summary(
         laps=float(columns["laps"].max()),

@@ -62,7 +62,7 @@ class Trial:
         """Laps, lap time, tracking error and force."""
         from hman_control.files.trials.summary import summarise
 
-        return summarise(self.trace)
+        return summarise(self.trace, self.metadata)
 
 
 def load_trial(path: PathLike) -> Trial:

@@ -54,7 +54,11 @@ class Emulator:
         self.world = settings.new_world(time.perf_counter())
         self.loop = EventLoop(self.world.advance)
         self.link = EmulatedLink(
-            self.loop, lambda: self.world.time, settings.link_delay_s, settings.seed
+            self.loop,
+            lambda: self.world.time,
+            settings.link_delay_s,
+            settings.new_jitter(),
+            settings.seed,
         )
         self.curve: tuple[ArrayLike, bool] | None = None
         """The points that the person is shown on each connection, and whether they close."""

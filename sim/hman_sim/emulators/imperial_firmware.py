@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from hman_drivers.imperial import protocol
 from hman_drivers.imperial.protocol import CURRENT_MODE, FULL_DRIVE, POSITION_MODE, TICK
 from hman_drivers.profile import Dynamics
@@ -55,7 +53,7 @@ class Firmware:
 
     def __init__(self, world: World, mechanics: Dynamics) -> None:
         self._world, self._zero = world, world.counts()
-        self._mechanics, self._damped = mechanics, _settling(mechanics, world.plant)
+        self._settling = _settling(mechanics, world.plant)
         self.motors = Motor(), Motor()
         self.gains = [gain / 1e6 for gain in protocol.DEFAULT_GAINS]
         self.servo_angle = 10
@@ -73,7 +71,7 @@ class Firmware:
         """Update the motors, as the timer does every `TICK`, and return the cable forces."""
         if self.homing and next(self.homing, True):
             self.homing = None
-        self._world.mechanics = self._damped if self.mode == POSITION_MODE else self._mechanics
+        self._world.add_damping(self._settling if self.mode == POSITION_MODE else 0.0)
         first, second = self.motors
         levels = (first.level, second.level) if self.mode == CURRENT_MODE else (0.0, 0.0)
         if self.mode == POSITION_MODE:
@@ -155,16 +153,14 @@ class Firmware:
         self._zero = self._world.counts()
 
 
-def _settling(mechanics: Dynamics, plant: Plant) -> Dynamics:
-    """Return mechanics on which the position loop settles at its default gains.
+def _settling(mechanics: Dynamics, plant: Plant) -> float:
+    """Return the extra N·s/m with which the position loop settles at its default gains.
 
     Those have no derivative term, so a robot that homes with them must have more damping, or less
     force, than the placeholders give it. The difference is made up in position mode only.
     """
     per_count = protocol.DEFAULT_GAINS[0] / 1e6 * plant.newtons_at_full_drive
-    damping = 1.5 * 2 * per_count / plant.metres_per_count * (TICK / 2 + mechanics.motor_lag_s)
-    along_x, along_y = mechanics.viscous_n_s_per_m
-    return replace(mechanics, viscous_n_s_per_m=(along_x + damping, along_y + damping))
+    return 1.5 * 2 * per_count / plant.metres_per_count * (TICK / 2 + mechanics.motor_lag_s)
 
 
 def _ticks(seconds: float) -> list[None]:

@@ -12,6 +12,8 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
+from hman_sim.jitter import Jitter
+
 Action = Callable[[], object]
 Result = TypeVar("Result")
 
@@ -105,7 +107,12 @@ class EmulatedLink:
     """The link between host and emulator: half the round trip each way, in order, with faults."""
 
     def __init__(
-        self, loop: EventLoop, now: Callable[[], float], round_trip: float, seed: int
+        self,
+        loop: EventLoop,
+        now: Callable[[], float],
+        round_trip: float,
+        jitter: Jitter,
+        seed: int,
     ) -> None:
         self.round_trip = round_trip
         self.splits = False
@@ -117,7 +124,7 @@ class EmulatedLink:
         self.backlog = 0
         """How many deliveries are under way or held up."""
         self.noise = random.Random(seed)
-        self._loop, self._now = loop, now
+        self._loop, self._now, self._jitter = loop, now, jitter
         self._held: list[Action] = []
         self._last_in = self._last_out = 0.0
 
@@ -129,7 +136,7 @@ class EmulatedLink:
     def to_device(self, action: Action, sent: float | None = None) -> None:
         """Run `action` when something that the host sent, by default just now, has arrived."""
         sent = time.perf_counter() if sent is None else sent
-        self._last_in = max(self._last_in, sent + self.round_trip / 2)
+        self._last_in = max(self._last_in, sent + self._one_way())
         self._carry(self._last_in, action)
 
     def to_host(self, data: bytes, write: Write) -> None:
@@ -139,7 +146,7 @@ class EmulatedLink:
         cuts = {0, len(data)}
         if self.splits:
             cuts.update(self.noise.choices(range(len(data) + 1), k=2))
-        edges, due = sorted(cuts), self._now() + self.round_trip / 2
+        edges, due = sorted(cuts), self._now() + self._one_way()
         for piece, start in enumerate(edges[:-1]):
             self._last_out = max(self._last_out, due + piece * _BETWEEN_PIECES)
             self._carry(self._last_out, partial(write, data[start : edges[piece + 1]]))
@@ -150,6 +157,9 @@ class EmulatedLink:
         held, self._held = self._held, []
         for action in held:
             self._deliver(action)
+
+    def _one_way(self) -> float:
+        return self.round_trip / 2 + self._jitter.one_way()
 
     def _carry(self, due: float, action: Action) -> None:
         self.backlog += 1

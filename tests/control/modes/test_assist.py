@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hman_control.control.adaptation.fading import LEAST, HelpFading
-from hman_control.control.modes.guidance import WAITING_FORCE
+from hman_control.control.safety.stage import YIELDING_FORCE
 from hman_control.curves.builtin import builtin_curve
 from tests.control.together import EVERY_MOTION, Together, model, person
 from tests.learning.people import EIGHT
@@ -38,7 +38,7 @@ def test_a_slow_person_is_helped_on_and_a_hasty_one_held_back(tempo, sign):
     hand = steering(trial, tempo)
     trial.run(2, each_tick=hand)
     push = sign * along(trial.run(3, each_tick=hand))
-    assert 2 < push.mean() < WAITING_FORCE + 4
+    assert 2 < push.mean() < YIELDING_FORCE + 4
 
 
 def test_a_person_outside_the_tunnel_is_pushed_back_to_it():
@@ -65,7 +65,7 @@ def test_an_absent_or_limp_person_is_brought_round_with_no_fading(who, curve, me
 
 def test_it_waits_for_a_person_who_holds_back():
     trial = Together(person("resisting"), mode="assist")
-    assert np.abs(trial.run(4).force).max() < WAITING_FORCE + 1
+    assert np.abs(trial.run(4).force).max() < YIELDING_FORCE + 1
     trial.world.person.behave("absent")
     assert np.abs(trial.run(1).true_v).max() < 0.2
 

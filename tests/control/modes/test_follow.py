@@ -24,7 +24,7 @@ def test_it_keeps_its_branch_and_publishes_the_elms_velocity_at_the_handle(metho
     assert np.abs(np.diff(run.laps)).max() < 0.01
     assert np.abs(run.xy - run.ref).max() < 0.007
     generator = model(method).generator(EIGHT, path)
-    for laps, xy, published in list(zip(run.laps, run.xy, run.ref_v, strict=True))[1::20]:
+    for laps, xy, published in list(zip(run.laps, run.xy, run.ref_v, strict=True))[150::20]:
         expected = complex(*generator.velocity_at(laps * EIGHT.length, xy.real, xy.imag))
         assert published == pytest.approx(1.5 * expected)
 
@@ -55,7 +55,8 @@ def test_the_person_may_stop_and_reverse():
     back = trial.run(4, each_tick=lambda t: trial.steer(0.45 - 0.15 * t))
     assert out.laps[-1] > 0.7
     assert np.ptp(stopped.laps) < 0.001
-    assert back.laps[-1] < -0.2
+    assert back.laps.min() < 0.01
+    assert back.laps[-1] > 0.2
     assert np.abs(back.force).max() < 2
 
 
@@ -72,3 +73,17 @@ def test_a_trial_of_laps_that_nobody_moves_is_given_up():
     trial = Together(mode="follow", laps=1)
     with pytest.raises(AssertionError, match="no progress"):
         trial.run(130)
+
+
+@pytest.mark.parametrize("mode", ["follow", "assist"])
+def test_laps_the_wrong_way_count_and_end_the_trial(mode):
+    trial = Together(person(wrong_way=True), mode=mode, laps=2)
+    assert trial.run(40).laps.min() >= 0
+    assert trial.ended.ending.outcome == "completed"
+
+
+def test_it_yields_to_a_person_who_takes_the_other_branch():
+    trial = Together(mode="follow")
+    run = trial.run(3, each_tick=lambda t: trial.steer(EIGHT.length / 2 + 0.1 * t))
+    assert np.abs(run.xy - run.ref).max() > 0.02
+    assert np.abs(run.force).max() < 11

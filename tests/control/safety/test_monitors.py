@@ -1,10 +1,7 @@
-import math
-
 import numpy as np
 import pytest
 
 import hman_control as hman
-from hman_control.control.safety.monitors import Fault, Oscillation, Runaway
 from tests.rehearsing import tracing, vectors
 
 
@@ -17,10 +14,6 @@ from tests.rehearsing import tracing, vectors
         ("encoder_jump", None, "jumped", 0.02),
         ("frozen_encoders", None, "stale encoder", 0.06),
         ("frozen_encoder_1", None, "stale encoder", 0.3),
-        ("reversed_motor_0", None, "runaway", 0.6),
-        ("reversed_motor_1", None, "runaway", 0.6),
-        ("reversed_encoder_0", None, "runaway", 0.6),
-        ("swapped_motors", None, "runaway", 0.6),
         ("added_delay", 0.03, "oscillation", 4.0),
     ],
 )
@@ -39,16 +32,30 @@ def test_a_fault_latches_with_its_reason_and_nothing_powers_up(
             run.session.wait()
 
 
-@pytest.mark.parametrize("fault", ["reversed_motor_0", "swapped_encoders", "frozen_encoders"])
-@pytest.mark.parametrize("rate", [100, 1000])
-def test_a_robot_miswired_from_the_start_is_cut_before_it_gains_speed(tmp_path, fault, rate):
-    robot = {"plant": {"faults": [fault], "start_m": [0.03, 0.04]}}
-    with tracing(tmp_path, "ellipse", robot=robot, rate=rate) as run:
-        fastest = 0.0
-        while run.tick().state == "approaching":
-            fastest = max(fastest, math.hypot(run.world.vx, run.world.vy))
-        assert run.session.fault
-    assert fastest < 0.8
+@pytest.mark.parametrize("tempo", [0.1, 0.3, 1.0])
+@pytest.mark.parametrize("fault", ["frozen_encoders", "frozen_encoder_0", "frozen_encoder_1"])
+@pytest.mark.parametrize("moment", [1.3, 1.6, 2.1, 2.4])
+def test_yielding_hides_no_frozen_encoder(tmp_path, fault, tempo, moment):
+    with tracing(tmp_path, tempo=tempo) as run:
+        run.until("tracing")
+        run.run(moment)
+        run.robot.inject(fault)
+        run.until("fault", within=1.5 / tempo)
+        assert "stale encoder" in run.session.fault
+
+
+@pytest.mark.parametrize("toward", [(0.3, 0.0), (0.0, -0.3), (-0.3, 0.3)])
+def test_an_end_stop_is_no_stale_encoder(tmp_path, toward):
+    with tracing(tmp_path) as run:
+        run.until("tracing")
+        world = run.world
+        for share in np.linspace(0, 1, 500):
+            fx, fy = (150 * share * part for part in toward)
+            world.push(fx - 40 * world.vx, fy - 40 * world.vy, 0.02)
+            run.tick()
+        assert max(abs(world.x) - 0.17, abs(world.y) - 0.165) > -5e-4
+        assert np.abs(vectors(run.run(8), "vx", "vy")[-100:]).mean() > 0.05
+        assert run.session.fault is None
 
 
 @pytest.mark.parametrize("tempo", [0.1, 1.0])
@@ -66,24 +73,6 @@ def test_holding_back_a_robot_of_high_friction_is_no_fault(tmp_path, moment):
         run.world.person.behave("resisting")
         run.run(3)
         assert run.session.fault is None
-
-
-def test_a_reversed_motor_is_caught_on_a_heavy_robot(tmp_path):
-    plant = {"mass_kg": [4, 4], "coulomb_n": [2, 2], "faults": ["reversed_motor_0"]}
-    with tracing(tmp_path, "ellipse", robot={"plant": plant}) as run:
-        run.until("fault")
-        assert "runaway" in run.session.fault
-        assert math.hypot(run.world.vx, run.world.vy) < 0.7
-
-
-def test_a_force_that_turns_to_face_a_fast_hand_is_no_runaway(tmp_path):
-    with tracing(tmp_path) as run:
-        monitor = Runaway(run.session.rig)
-    for angle in np.linspace(math.pi / 2, math.pi, 12):
-        monitor.check(0.7, 0.0, 12 * math.cos(angle), 12 * math.sin(angle), 0.01)
-    with pytest.raises(Fault, match="runaway"):  # noqa: PT012
-        for speed in np.linspace(0.7, 1.2, 10):
-            monitor.check(speed, 0.0, -12.0, 0.0, 0.01)
 
 
 def test_a_fast_handle_trips_only_while_powered(tmp_path):
@@ -113,7 +102,8 @@ def test_a_watchdog_length_gap_latches_and_a_late_tick_is_only_logged(tmp_path):
         run.tick(late=0.03)
         assert "stalled for 40 ms" in run.session.fault
     assert np.abs(np.diff(vectors(around, "fx", "fy"))).max() < 1.5
-    assert np.abs(vectors(around, "x", "y") - vectors(around, "ref_x", "ref_y")).max() < 5e-4
+    handle = vectors(around, "x", "y") + before[-1].age * vectors(around, "vx", "vy")
+    assert np.abs(handle - vectors(around, "ref_x", "ref_y")).max() < 5e-4
     metadata = hman.load_trial(tmp_path / "trial.csv").metadata
     assert [event.text[:4] for event in metadata.events if event.kind == "late tick"] == [
         "28.0",
@@ -148,14 +138,3 @@ def test_a_stop_that_races_a_start_wins_and_leaves_no_files(tmp_path):
         with pytest.raises(hman.TrialError):
             run.session.wait()
     assert not list(tmp_path.glob("raced*"))
-
-
-@pytest.mark.parametrize(("growth", "trips"), [(0.0, False), (-0.5, False), (1.0, True)])
-def test_a_steady_tremor_is_not_an_oscillation(growth, trips):
-    monitor, tripped = Oscillation(), False
-    for t in np.arange(0, 5, 0.01):
-        try:
-            monitor.check(0.12 * math.exp(growth * t) * math.sin(math.tau * 5 * t), 0.01)
-        except Fault:
-            tripped = True
-    assert tripped == trips

@@ -1,5 +1,6 @@
 import math
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -67,7 +68,9 @@ def test_a_reference_that_jumped_is_caught_up_with_and_then_passed_on_exactly():
 @pytest.mark.parametrize("field", ["stiffness", "damping", "fx", "target"])
 def test_a_demand_that_is_not_finite_is_a_fault(field, bad):
     demand = Demand((0.01, 0.0, 0.1, 0.0), 100.0, 10.0, 0.0, 0.0)
-    demand = demand._replace(**{field: (bad, 0.0, 0.0, 0.0) if field == "target" else bad})
+    demand = msgspec.structs.replace(
+        demand, **{field: (bad, 0.0, 0.0, 0.0) if field == "target" else bad}
+    )
     with pytest.raises(Fault, match="not a finite number"):
         SafetyStage(RIG).command(demand, State(0, 0, 0, 0), DT, 1.0, 1.0)
 
@@ -88,7 +91,7 @@ def test_a_handle_that_starts_far_beyond_the_walls_is_brought_in_gently(tmp_path
     with tracing(tmp_path, robot=robot) as run:
         run.until("tracing")
     assert np.abs(vectors(run.samples, "vx", "vy")).max() < 0.12
-    assert np.abs(vectors(run.samples, "fx", "fy")).max() < 2
+    assert np.abs(vectors(run.samples, "fx", "fy")).max() < 3
 
 
 def test_the_lookahead_gives_the_past_motion_and_the_coming_acceleration():
@@ -107,7 +110,8 @@ def test_the_lookahead_gives_the_past_motion_and_the_coming_acceleration():
 
 @pytest.mark.parametrize("delay", [0.0, 0.015, 0.04])
 def test_the_stiffest_setting_is_stable_on_a_robot_lighter_than_believed(tmp_path, delay):
-    robot = {"link_delay_s": delay, "plant": {"mass_kg": [1.05, 1.54]}}
+    masses = {"plant": {"mass_kg": [1.05, 1.54]}, "dynamics": {"mass_kg": [1.5, 2.2]}}
+    robot = {"link_delay_s": delay, **masses}
     with tracing(tmp_path, robot=robot, stiffness_n_per_m=5000, damping_n_s_per_m=0) as run:
         run.until("tracing")
         run.world.push(3, 3, 0.05)

@@ -31,7 +31,8 @@ def test_a_trial_loses_no_sample_and_no_metadata_and_reads_back(tmp_path):
     assert variables["simulated"]
     assert variables["units"]["fx"] == "N"
     assert metadata["notes"] == made_trials.NASTY.replace("😀", "\ufffd")
-    assert [each["text"] for each in metadata["events"]][:2] == ["approaching", "tracing"]
+    states = [each["text"] for each in metadata["events"] if each["kind"] != "backed off"]
+    assert states[:2] == ["approaching", "tracing"]
     assert metadata["model"]["v_c"] == hman.load_model(trial.with_name("model.json")).v_c
     assert metadata["later"]["x1_odd_key"][1] == "two"
     np.testing.assert_array_equal(hman.read_trace(done.written[0]).xy, hman.read_trace(trial).xy)

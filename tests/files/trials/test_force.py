@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 import hman_control as hman
+from hman_drivers.profile import Limits
 from hman_sim.profile import SimProfile
-from hman_sim.settings import PersonSettings
-from scripts.bench_force_baseline import errors, trial_and_truth, wrong_plant
+from hman_sim.settings import PersonSettings, Plant
+from scripts.bench_force_baseline import BELIEVED, errors, trial_and_truth, wrong_plant
 from tests.control.together import model
 from tests.support import hman as command
 
@@ -20,9 +21,11 @@ def trial(tmp_path_factory):
 
 
 @pytest.mark.parametrize("error", [0.3, -0.3])
-def test_a_baseline_brings_the_estimate_nearer_the_truth(error, tmp_path):
-    true, _, raw_error, corrected, corrected_error = errors(model(), tmp_path, error, "learned", 3)
-    assert corrected_error < 0.75 * raw_error
+@pytest.mark.parametrize(("preset", "left"), [("ideal", 0.75), ("realistic", 0.85)])
+def test_a_baseline_brings_the_estimate_nearer_the_truth(preset, left, error, tmp_path):
+    figures = errors(model(), tmp_path, error, "learned", 3, preset=preset)
+    true, _, raw_error, corrected, corrected_error = figures
+    assert corrected_error < left * raw_error
     assert corrected == pytest.approx(true, rel=0.1)
 
 
@@ -39,7 +42,7 @@ def test_force_is_labelled_and_near_the_truth(sensor, source, most, tmp_path):
 
 
 def test_a_baseline_serves_an_open_curve(tmp_path):
-    robot = SimProfile(plant=wrong_plant(0.3))
+    robot = SimProfile(dynamics=BELIEVED, plant=wrong_plant(0.3))
     first, second = (run(tmp_path, name, "spiral", robot=robot) for name in "ab")
     assert hman.interaction_force(first, second).mean_n < 0.1 * hman.interaction_force(first).mean_n
 
@@ -58,6 +61,22 @@ def test_a_baseline_serves_an_open_curve(tmp_path):
 def test_a_baseline_of_another_condition_is_refused(trial, other, why, tmp_path):
     with pytest.raises(hman.InputError, match=why):
         hman.interaction_force(trial, run(tmp_path, "other", **other))
+
+
+def test_a_baseline_serves_a_trial_that_is_barely_slowed_but_none_that_is_slowed_more(tmp_path):
+    plant = Plant(preset="ideal")
+
+    def limited(name, share):
+        limits = Limits(reference_speed_m_per_s=share * peak / 0.9)
+        return run(tmp_path, name, robot=SimProfile(plant=plant, limits=limits))
+
+    columns = (free := run(tmp_path, "free", robot=SimProfile(plant=plant))).trace.columns
+    peak = np.hypot(columns["ref_vx"], columns["ref_vy"]).max()
+    barely = limited("barely", 0.99)
+    assert 0 < barely.metadata.settings["slowed_percent"] < 1
+    assert hman.interaction_force(barely, free).mean_n < 0.1
+    with pytest.raises(hman.InputError, match="applied_tempo"):
+        hman.interaction_force(limited("more", 0.8), free)
 
 
 def test_a_trial_is_not_its_own_baseline(trial):

@@ -20,7 +20,7 @@ READ = protocol.READ_COUNTS.packet
 
 @pytest.fixture
 def running():
-    plant = Plant(start_m=(-0.168, -0.163))
+    plant = Plant(preset="ideal", start_m=(-0.168, -0.163))
     with RunningEmulator("imperial", SimProfile(plant=plant, link_delay_s=0.002)) as running:
         yield running
 

@@ -17,7 +17,7 @@ class Board(Firmware):
     """Firmware whose encoders read 1000 and -2000, and that ticks only when told."""
 
     def __init__(self, start=(0.0, 0.0), place=(0.005, 0.015)):
-        self.world = World(Plant(start_m=start))
+        self.world = World(Plant(preset="ideal", start_m=start))
         super().__init__(self.world, self.world.mechanics)
         self.world.place(*place)
 

@@ -1,0 +1,160 @@
+"""Proving that the motors move the handle the way that the encoders say, whoever holds it.
+
+A miswired robot looks like a person who pulls away. But no person keeps in step with short pulses
+in a random order of directions, so what the handle does in step with them is the robot's doing.
+"""
+
+import math
+import random
+
+import numpy as np
+
+from hman_control.control.robot_model import RobotModel
+from hman_control.control.safety.monitors import Fault
+from hman_drivers.robot import State
+
+PULSE = 0.06
+"""The seconds of one half sine of force. A shorter one would ring the cables."""
+FEWEST, USUAL, MOST = 10, 36, 64
+"""Pulses. A tremor or friction can hide the answer. Only one that leans wrong gets the most."""
+GENTLEST, FIRMEST = 2.0, 4.0
+"""Newtons at the peak of the first pulses, and of the last."""
+RIGHT, LEANING, WRONG = 1.0, 1.5, 5.5
+"""The standard errors by which the answer must be the right way, lean wrong, or be wrong."""
+CONFIRMATIONS = 3
+"""How many pulses must each end with that verdict."""
+HEAVIEST = 25.0
+"""Kilograms. A wrong answer that is smaller than such a mass would give is not believed."""
+_ROUNDS = random.Random(0)
+PULSES = [
+    way * min(GENTLEST + 0.3 * max(4 * turn + place - FEWEST, 0), FIRMEST)
+    for turn in range(MOST // 4)
+    for place, way in enumerate(_ROUNDS.sample([1, 1j, -1, -1j], 4))
+]
+
+
+class WiringProof:
+    """The pulses, and the regression on them of the handle's motion."""
+
+    def __init__(self, robot: RobotModel) -> None:
+        self._delay, self._elapsed = robot.delay, -robot.period / 2
+        self._places: list[complex] = []
+        self._wrong, self._last = 0, MOST - 1
+        self.over = False
+
+    def force(self, state: State, dt: float) -> complex:
+        """Take a tick's state, and return the force to apply. Raise `Fault` if it is miswired."""
+        self._elapsed += dt
+        pulse, part = divmod(max(self._elapsed, 0.0) / PULSE, 1)
+        late = self._elapsed - self._delay - len(self._places) * PULSE
+        if late >= 0 and len(self._places) <= self._last:
+            self._places.append(complex(state.x - late * state.vx, state.y - late * state.vy))
+            if (answered := len(self._places) - 1) >= FEWEST:
+                score = self._score(answered)
+                self._wrong += score < -WRONG
+                if self._wrong == CONFIRMATIONS:
+                    raise Fault(
+                        "miswired: the force drives the handle the wrong way, as with a reversed "
+                        "motor or encoder; run `hman check`"
+                    )
+                if score > RIGHT or (answered >= USUAL and score > -LEANING):
+                    self._last = min(self._last, answered)
+        self.over = pulse > self._last
+        return 0j if self.over else math.sin(math.pi * part) * PULSES[int(pulse)]
+
+    def _score(self, pulses: int) -> float:
+        """Return the response along the worst direction, in standard errors.
+
+        Crossed or reversed wires mirror or turn a force. The travel during a pulse u is fitted as
+        a u + b conj(u), so that only a real, positive `a` is right. The travels and pulses before
+        it account for the motion that the handle already had. A tremor takes more of them.
+        """
+        travel, forces = np.diff(self._places), np.array(PULSES[:pulses], complex)
+        travels, earlier = (3, 1) if pulses < 2 * FEWEST else (4, 3)
+        now = forces[travels:]
+        terms = [now, 1j * now, now.conj(), 1j * now.conj()]
+        for before in (forces[travels - lag : -lag] for lag in range(1, earlier + 1)):
+            terms += [before, before.conj(), 1j * before.conj()]
+        terms += [travel[travels - lag : -lag] for lag in range(1, travels + 1)]
+        design, seen = np.array(terms).view(float).T, travel[travels:].view(float)
+        inverse = np.linalg.inv(design.T @ design + 1e-14 * np.eye(len(terms)))
+        fitted = inverse @ design.T @ seen
+        spare = len(seen) - len(terms)
+        # A tremor has a direction, so the variance is that of the worst one.
+        left = (seen - design @ fitted).view(complex)
+        variance = (np.sum(abs(left) ** 2) + abs(np.sum(left**2))) / spare
+        # It is itself uncertain while the pulses are few, as in Student's t.
+        error = math.sqrt(variance * inverse.diagonal()[:4].max()) * (1 + 6 / spare)
+        error += PULSE**2 / (math.pi * HEAVIEST * WRONG)
+        return float(fitted[0] - abs(fitted[1]) - math.hypot(*fitted[2:4])) / error
+
+
+LEAST_FORCE, RUNNING = 2.0, 0.4
+"""Against so many newtons, a handle that gains these m/s is running away."""
+SLEW, GAP = 0.02, 0.07
+"""Seconds that the force takes to go, and for which the handle is then watched without it."""
+PULLED = 0.02
+"""The m/s that a handle gains in that gap only if a person pulls it."""
+
+
+class Wiring:
+    """The proof that opens a trial, and the watch that repeats it if the handle runs away.
+
+    A handle that runs away from the force is first left alone for a moment. A person carries on,
+    and so does the trial. One that coasts, as an empty handle would, is asked again, once.
+    """
+
+    def __init__(self, robot: RobotModel) -> None:
+        self._robot = robot
+        self.proof: WiringProof | None = None
+        self._asked = self._repeated = False
+        self._first = self._best = self._stalled = self._coasting_from = 0.0
+        self._gap: float | None = None
+
+    def require(self) -> None:
+        """Begin a proof, unless this trial has had one."""
+        if not self._asked:
+            self.proof, self._asked = WiringProof(self._robot), True
+
+    def imposed(self, state: State, feedback: complex, dt: float, paused: bool) -> complex | None:
+        """Take the last feedback. Return the force that must stand in for the trial's, if any."""
+        if proof := self.proof:
+            if paused:
+                self.proof = WiringProof(self._robot)
+                return 0j
+            force = proof.force(state, dt)
+            if proof.over:
+                self.proof = None
+            return force
+        if self._gap is not None:
+            self._watch_gap(self._gap + dt, math.hypot(state.vx, state.vy))
+            return 0j
+        if self._repeated or (size := abs(feedback)) < LEAST_FORCE:
+            self._best = 0.0
+            return None
+        if self._gained(state, feedback / size, dt) < RUNNING:
+            return None
+        self._gap = self._best = 0.0
+        return 0j
+
+    def _gained(self, state: State, way: complex, dt: float) -> float:
+        """Return the speed that the handle has gained, without a pause, against the force's way."""
+        against = -(state.vx * way.real + state.vy * way.imag)
+        if against <= 0:
+            self._best = 0.0
+            return 0.0
+        self._stalled = 0.0 if against > self._best else self._stalled + dt
+        # A force that turns to face a fast hand raises `against` too, with no gain in speed.
+        if self._best == 0 or self._stalled > 0.025:
+            self._first, self._best, self._stalled = math.hypot(state.vx, state.vy), against, 0.0
+        self._best = max(self._best, against)
+        return against - self._first
+
+    def _watch_gap(self, elapsed: float, speed: float) -> None:
+        self._gap, seen = elapsed, elapsed - self._robot.delay - SLEW
+        if seen < self._robot.period:
+            self._coasting_from = speed
+        elif speed > self._coasting_from + PULLED:
+            self._gap = None
+        elif seen > GAP:
+            self._gap, self._repeated, self.proof = None, True, WiringProof(self._robot)

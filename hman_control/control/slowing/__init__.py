@@ -1,0 +1,1 @@
+"""Slowing a motion only where it would exceed a limit."""

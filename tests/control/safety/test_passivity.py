@@ -1,0 +1,70 @@
+import json
+
+import numpy as np
+import pytest
+
+import hman_control as hman
+from hman_drivers.profile import Dynamics
+from hman_sim.profile import SimProfile
+from hman_sim.settings import PersonSettings, Plant
+from tests.control.together import Together, model
+
+RIGID = Plant(preset="ideal")
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.abs(values) ** 2))
+
+
+@pytest.mark.parametrize("cable", [5000, 20_000])
+@pytest.mark.parametrize("delay", [0.005, 0.01, 0.015])
+@pytest.mark.parametrize("behaviour", ["absent", "limp", "tracing"])
+def test_an_unknown_cable_is_left_quiet_close_and_passive(cable, delay, behaviour):
+    plant, person = Plant(cable_n_per_m=cable), PersonSettings(behaviour=behaviour)
+    robot = SimProfile(link_delay_s=delay, plant=plant, person=person)
+    trials = Together(robot), Together(robot, mode="follow")
+    for trial in trials:
+        trial.run(3)
+    led, followed = (trial.run(6) for trial in trials)
+    assert max(rms(np.diff(led.force)), rms(np.diff(followed.force))) < 0.5
+    assert behaviour != "absent" or rms(led.true_xy - led.ref) < 0.002
+    assert (followed.motors.conj() * followed.true_v).real.sum() * 0.01 < 0.002
+
+
+@pytest.mark.parametrize(
+    "traits",
+    [
+        {"tremor_m": 0.004, "tremor_hz": 4.5, "tremor_waxing": 0.35},
+        {"clonus_n": 12, "clonus_hz": 5, "clonus_every_s": 2},
+    ],
+)
+def test_an_arm_that_shakes_costs_no_gain(traits):
+    person = PersonSettings(behaviour="tracing", **traits)
+    trial = Together(SimProfile(plant=RIGID, person=person))
+    assert rms(np.diff(trial.run(15).force)) > 0.4
+    assert trial.controller.safety.caps.host.stiffness > 1500
+
+
+def test_the_gains_that_ran_are_recorded(tmp_path):
+    robot = SimProfile(dynamics=Dynamics(mass_kg=(1.5, 2.2)), plant=Plant(mass_kg=(0.5, 0.5)))
+    out = tmp_path / "t.csv"
+    hman.trace(model(), "eight", out, robot=robot, laps=2, simulated_time=True, publish=None)
+    trial = hman.load_trial(out)
+    steps = [json.loads(each.text) for each in trial.metadata.events if each.kind == "backed off"]
+    assert trial.metadata.settings["applied_stiffness_n_per_m"] == steps[-1]["stiffness_n_per_m"]
+    assert steps[-1]["stiffness_n_per_m"] < 1000
+    assert trial.summary.tracking_rms_mm < 6
+
+
+@pytest.mark.parametrize("delay", [0.005, 0.015])
+def test_the_tracking_reported_is_the_true_handles(tmp_path, delay):
+    robot = SimProfile(link_delay_s=delay, plant=RIGID)
+    trial = Together(robot)
+    trial.run(2)
+    run = trial.run(6)
+    out = tmp_path / "t.csv"
+    saved = hman.trace(model(), "eight", out, robot=robot, laps=3, simulated_time=True)
+    assert rms(run.true_xy - run.ref) < 0.2e-3 < rms(run.xy - run.ref)
+    assert saved.summary.tracking_rms_mm == pytest.approx(
+        1e3 * rms(run.true_xy - run.ref), abs=0.05
+    )
