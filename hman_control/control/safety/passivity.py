@@ -25,7 +25,7 @@ FIRST_RINGING = 0.08
 DYING = 0.8
 """A vibration that is below this share of the one just answered gets a window to die out."""
 STREAK = 3
-"""Windows in a row that must show work. In a single one, a spring may be giving back its own."""
+"""Windows in a row that must show work on a slow swing. In one, a spring may be unwinding."""
 FEEDING = 0.05
 """The correlation of force with velocity above which the loop does work on the vibration."""
 
@@ -93,7 +93,7 @@ class PassivityObserver:
         self._work = self._ripple = self._quicker = self._swing = 0.0
         earlier = self._streak if self._calm * self._period < WINDOW else 0
         self._streak, self._calm = earlier + 1 if lasting and working else 0, 0
-        fed = lasting and (self._streak >= STREAK or beyond_arms)
+        fed = lasting and (self._streak >= (1 if self.ringing else STREAK) or beyond_arms)
         fed = fed and self.ripple > DYING * self._answered
         self._answered = self.ripple if fed else 0.0
         self._backed_off |= fed

@@ -31,9 +31,10 @@ def test_it_keeps_its_branch_and_publishes_the_elms_velocity_at_the_handle(metho
 
 @pytest.mark.parametrize("aside", [0.008, -0.008])
 @pytest.mark.parametrize("speed", [0.25, -0.25])
-def test_it_does_no_work_along_the_curve_on_a_person_who_leans_on_it(aside, speed):
+@pytest.mark.parametrize(("preset", "joules"), [("ideal", 0.002), ("realistic", 0.003)])
+def test_it_does_no_work_along_the_curve_on_a_person_who_leans_on_it(aside, speed, preset, joules):
     ellipse = builtin_curve("ellipse")
-    trial = Together(curve=ellipse, mode="follow")
+    trial = Together(SimProfile(plant=Plant(preset=preset)), ellipse, mode="follow")
     trial.run(1, each_tick=lambda _: trial.steer(0.0, aside))
     run = trial.run(5, each_tick=lambda t: trial.steer(speed * t, aside))
     assert np.abs(run.force).mean() > 2
@@ -43,7 +44,7 @@ def test_it_does_no_work_along_the_curve_on_a_person_who_leans_on_it(aside, spee
         tangent = found.curve.sample(found.curve.tangents, found.s) @ [1, 1j]
         return (force / tangent).real * (velocity / tangent).real * trial.period
 
-    assert work(run.force, run.xy, run.v).clip(0).sum() < 0.002
+    assert work(run.force, run.xy, run.v).clip(0).sum() < joules
     assert work(run.motors, run.true_xy, run.true_v).sum() < 0.002
 
 
