@@ -24,6 +24,8 @@ APPROACH_TIMEOUT = 15.0
 """Seconds beyond its own length after which an approach that is held back is given up."""
 VIOLENT = 4.0
 """Newtons of ripple that end a trial, if lower gains are no cure for them."""
+SETTLING = 1.0
+"""Seconds over which the usual age of a reading is learned. The first is fresher than most."""
 GROWN_AGE = 0.01
 """Seconds by which readings must have aged for a vibration to be the link's fault."""
 NEAR = 0.015
@@ -57,8 +59,9 @@ class Controller:
         self.drive, self._grip, self._brake = Ramp(1.0, 0.5), Ramp(0.4, 0.8), Ramp(0.2, 0.3)
         self._field = None if task.field is None else FieldForce(task.field, robot.period)
         state = read()  # Only now, as loading a field can take seconds.
-        self._age = state.age
-        self._observer, self._wiring = PassivityObserver(robot, state.age), Wiring(robot)
+        self._age, self._settling = state.age, SETTLING
+        """The usual age of a reading, and the seconds for which that is still being learned."""
+        self._observer, self._wiring = PassivityObserver(robot), Wiring(robot)
         self.reference: Motion = (state.x, state.y, 0.0, 0.0)
         self.paused = False
         self.elapsed = 0.0
@@ -97,6 +100,9 @@ class Controller:
         """Return the next command, or None once the trial is over. Raise `Fault` if unsafe."""
         safety, monitors = self.safety, self._monitors
         monitors.check(state, dt, applied)
+        if self._settling > 0:
+            self._settling -= dt
+            self._observer.age = self._age = self._age + (state.age - self._age) * 8 * dt / SETTLING
         imposed = self._wiring.imposed(state, safety.pull, dt, self.paused)
         if imposed is None and monitors.at_end_stop:
             imposed = 0j

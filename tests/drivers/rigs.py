@@ -7,6 +7,9 @@ from hman_drivers.registry import parse_profile
 from hman_sim.emulators.running import RunningEmulator
 from tests.drivers.articares.stand_in import require_dotnet
 
+IDEAL = {"driver": "sim", "plant": {"preset": "ideal"}}
+"""A rigid world, in which a driver's forces and positions can be checked exactly."""
+
 
 class EmulatedRig:
     """A real driver, and its emulator in a thread."""
@@ -57,7 +60,7 @@ class RobotModel:
     def start(self, **world):
         """Yield an object with `profile`, `attach(robot)` and `do(control, ...)`."""
         self.requires()
-        settings = parse_profile({"driver": "sim"} | world)
+        settings = parse_profile(IDEAL | world)
         if self.driver == "sim":
             yield SimRig(settings)
         else:

@@ -33,11 +33,13 @@ FEEDING = 0.05
 class PassivityObserver:
     """An observer of the feedback force, and of the handle's velocity less the target's."""
 
-    def __init__(self, robot: RobotModel, age: float) -> None:
+    def __init__(self, robot: RobotModel) -> None:
         self._weight = weight = 1 - math.exp(-robot.period / HIGH_PASS)
         step = cmath.exp(-1j * math.tau * FASTEST_ARM * robot.period)
         self._gain = abs((1 - step) / (1 - (1 - weight) * step))
-        self._noticed, self._period, self._age = NOTICED * self._gain, robot.period, age
+        self._noticed, self._period = NOTICED * self._gain, robot.period
+        self.age = 0.0
+        """The usual age of a reading."""
         self._forces = deque([0j] * math.ceil((robot.delay + 2 * WATCHDOG) / robot.period + 2))
         self._force = self._quick = self._slip = 0j
         self._ticks = self._rippling = self._beyond = 0
@@ -61,7 +63,7 @@ class PassivityObserver:
             self._calm += 1
             return False
         slip = complex(state.vx - command.vx, state.vy - command.vy)
-        delay = max(delay + 2 * (state.age - self._age), 0.0)
+        delay = max(delay + 2 * (state.age - self.age), 0.0)
         if not self._ticks:
             self._quick, self._slip = quick, slip
         forces = self._forces

@@ -16,6 +16,7 @@ from hman_drivers.imperial.pacing import plan_pacing
 from hman_drivers.registry import parse_profile
 from hman_sim.emulators.running import RunningEmulator
 from scripts.harness.waiting import eventually
+from tests.drivers.rigs import IDEAL
 from tests.drivers.ticking import Ticker, spring
 
 approx = pytest.approx
@@ -29,7 +30,7 @@ def connect(keys, period=0.01):
 
 
 def emulator(**world):
-    return RunningEmulator("imperial", parse_profile({"driver": "sim"} | world))
+    return RunningEmulator("imperial", parse_profile(IDEAL | world))
 
 
 @contextmanager
@@ -199,7 +200,7 @@ def test_the_force_sensor_and_the_sync_input():
 
 
 def test_the_origin_is_the_handle_or_the_offset_from_home():
-    with emulator(plant={"start_m": (-0.168, -0.163)}) as running:
+    with emulator(plant={"preset": "ideal", "start_m": (-0.168, -0.163)}) as running:
         running.emulator.loop.call(lambda: running.emulator.world.place(0.02, -0.05))
         with connect(running.profile) as robot:
             assert robot.read()[:2] == (0, 0)
