@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import hman_control as hman
-from hman_drivers.profile import Dynamics
 from hman_sim.profile import SimProfile
 from hman_sim.settings import PersonSettings, Plant
 from tests.control.together import Together, model
@@ -46,14 +45,14 @@ def test_an_arm_that_shakes_costs_no_gain(traits):
 
 
 def test_the_gains_that_ran_are_recorded(tmp_path):
-    robot = SimProfile(dynamics=Dynamics(mass_kg=(1.5, 2.2)), plant=Plant(mass_kg=(0.5, 0.5)))
+    robot = SimProfile(plant=Plant(cable_n_per_m=5000))
     out = tmp_path / "t.csv"
     hman.trace(model(), "eight", out, robot=robot, laps=2, simulated_time=True, publish=None)
     trial = hman.load_trial(out)
     steps = [json.loads(each.text) for each in trial.metadata.events if each.kind == "backed off"]
     assert trial.metadata.settings["applied_stiffness_n_per_m"] == steps[-1]["stiffness_n_per_m"]
     assert steps[-1]["stiffness_n_per_m"] < 1000
-    assert trial.summary.tracking_rms_mm < 6
+    assert trial.summary.tracking_rms_mm < 2
 
 
 @pytest.mark.parametrize("delay", [0.005, 0.015])
