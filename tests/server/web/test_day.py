@@ -167,5 +167,6 @@ def test_the_form_offers_every_setting_and_the_servers_fields(visit, tmp_path):
         assert live(page, "status.upcoming") is live(page, "status.trial") is None
         page.click("#trace")
         expect(page.locator("[name=field]")).to_be_disabled()
-        eventually(lambda: list(tmp_path.glob("trace-*.csv")))
+        # The file is made before the trial starts, and is removed again if it never does.
+        eventually(lambda: any(",tracing," in each.read_text() for each in tmp_path.glob("*.csv")))
     assert load_trial(tmp_path / "trace-001.csv").metadata.field["parameters"] == {"viscosity": -4}
